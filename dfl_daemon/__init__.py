@@ -1,0 +1,1 @@
+"""Device-free localization from the links of a radio mesh."""

@@ -1,0 +1,13 @@
+"""Errors that the user can act on. The CLI prints their message, with no traceback."""
+
+
+class DflError(Exception):
+    """The work failed; the message names the cause."""
+
+    exit_code = 1
+
+
+class ConfigError(DflError):
+    """The usage or the configuration is wrong; the message names the fix."""
+
+    exit_code = 2

@@ -1,0 +1,1 @@
+"""Learns a room's link model from a walk, and measures accuracy against truth."""

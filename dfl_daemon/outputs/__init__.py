@@ -1,0 +1,1 @@
+"""What subscribers see, all derived from one snapshot."""

@@ -1,0 +1,1 @@
+"""From link changes to a sparse image of the people."""

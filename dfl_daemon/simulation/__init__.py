@@ -1,0 +1,1 @@
+"""A multipath room, people in it, and a gateway on a pseudo-terminal."""

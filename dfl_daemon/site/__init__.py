@@ -1,0 +1,1 @@
+"""What a site is: its settings, mesh, grid and zones."""

@@ -1,0 +1,1 @@
+"""Connects a site's settings to the drivers, live or from files."""

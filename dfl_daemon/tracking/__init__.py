@@ -1,0 +1,1 @@
+"""From images to tracks, presence and the state of the site."""

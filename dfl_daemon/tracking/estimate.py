@@ -1,0 +1,40 @@
+"""What the estimator concludes from the rounds so far."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from dfl_daemon.arrays import Bools, Floats
+
+
+@dataclass(frozen=True)
+class Target:
+    id: int
+    x_m: float
+    y_m: float
+    vx_mps: float
+    vy_mps: float
+    radius_m: float  # holds the true position 90% of the time
+    moving: bool
+
+
+@dataclass(frozen=True)
+class NodeFault:
+    """A node whose links are left out. `changed` is one that was moved, turned, covered or replaced."""
+
+    node_id: int
+    kind: Literal["silent", "changed"]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """`presence`, `motion` and `count` are None when the data cannot tell."""
+
+    t_s: float
+    presence: bool | None = None
+    motion: bool | None = None
+    count: int | None = None
+    targets: tuple[Target, ...] = ()
+    live_pairs: Bools | None = None  # [pair of the mesh]: those that the solve could use
+    image: Floats | None = None  # [cell of the grid], from 0 to 1
+    node_faults: tuple[NodeFault, ...] = ()
+    baseline_stale: bool = False

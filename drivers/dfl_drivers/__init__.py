@@ -1,0 +1,1 @@
+"""Wire formats, file formats and ports: bytes in, rounds out."""

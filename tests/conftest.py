@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_blas_thread():
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real recordings, which is no part of the project."""
+    folder = Path(os.environ.get("DFL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not (folder / "suites.json").exists():
+        pytest.skip(f"no real recordings in {folder}; set DFL_DATA")
+    return folder
