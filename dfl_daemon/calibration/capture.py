@@ -1,0 +1,77 @@
+"""Turns the rounds of an empty room into a baseline."""
+
+import warnings
+
+import numpy as np
+
+from dfl_daemon.arrays import Floats
+from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.errors import DflError
+from dfl_daemon.site.mesh import Mesh
+from dfl_drivers.rounds import Round
+
+MIN_ROUNDS = 10
+MIN_READINGS = 5
+MAX_KEPT_READINGS = 8_000_000
+
+
+class Capture:
+    """A long capture is thinned evenly, so that its memory is bounded."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self._mesh = mesh
+        self._kept: list[tuple[Round, Round]] = []  # each with the round before it
+        self._stride = 1
+        self._last: Round | None = None
+        self.rounds = 0
+
+    def add(self, round_: Round) -> None:
+        if self._last is not None and self.rounds % self._stride == 0:
+            self._kept.append((round_, self._last))
+            if len(self._kept) > max(4 * MIN_ROUNDS, MAX_KEPT_READINGS // round_.level_db.size):
+                del self._kept[::2]
+                self._stride *= 2
+        self._last = round_
+        self.rounds += 1
+
+    def finish(self, taken_unix_s: float) -> Baseline:
+        if self.rounds < MIN_ROUNDS:
+            raise DflError(
+                f"only {self.rounds} rounds came, and a baseline needs {MIN_ROUNDS}: capture for longer"
+            )
+        channels = tuple(dict.fromkeys(key for round_, _ in self._kept for key in round_.channels))
+        readings_db = np.stack([on_channels(round_, channels) for round_, _ in self._kept])
+        steps_db = readings_db - np.stack([on_channels(before, channels) for _, before in self._kept])
+        heard = np.isfinite(readings_db).sum(axis=0)
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # links never heard
+            level_db, noise_db = _level_and_noise(readings_db)
+            step_db = _level_and_noise(steps_db)[1]
+        level_db[heard < MIN_READINGS] = np.nan
+        return Baseline(
+            mesh=self._mesh,
+            channels=channels,
+            level_db=level_db,
+            noise_db=noise_db,
+            step_db=step_db,
+            heard=heard / len(self._kept),
+            rounds=self.rounds,
+            round_s=float(np.mean([now.t_s - before.t_s for now, before in self._kept])),
+            taken_unix_s=taken_unix_s,
+        )
+
+
+def on_channels(round_: Round, channels: tuple[str, ...]) -> Floats:
+    """The round's readings with one column for each of these channels."""
+    if round_.channels == channels:
+        return round_.level_db
+    column = {key: index for index, key in enumerate(round_.channels)}
+    padded = np.pad(round_.level_db, ((0, 0), (0, 1)), constant_values=np.nan)
+    return padded[:, [column.get(key, -1) for key in channels]]
+
+
+def _level_and_noise(values_db: Floats) -> tuple[Floats, Floats]:
+    """A clipped mean: as robust as the median, and finer than the radio's 1 dB steps."""
+    median_db = np.nanmedian(values_db, axis=0)
+    reach_db = np.maximum(2.0, 5 * np.nanmedian(np.abs(values_db - median_db), axis=0))
+    clipped_db = np.clip(values_db, median_db - reach_db, median_db + reach_db)
+    return np.nanmean(clipped_db, axis=0), np.nanstd(clipped_db, axis=0)
