@@ -1,30 +1,66 @@
 """site.toml: its tables, and the rules that span them."""
 
-import tomllib
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Self
 
+from pydantic import Field, ValidationError, model_validator
+
+from dfl_daemon.errors import ConfigError
+from dfl_daemon.site.mistakes import explain
+from dfl_daemon.site.mqtt_settings import HomeAssistantSettings, MqttSettings
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.site.section import Section
+from dfl_daemon.site.site_file import read_tables, state_dir_of
 from dfl_daemon.site.source_settings import SourceSettings
+from dfl_daemon.site.zone_settings import Area, SiteSettings, Zone
 
-
-class SiteSettings(Section):
-    id: str
-    state_dir: Path = Path("state")
+MAX_NODES = 128
+MAX_ZONES = 256
 
 
 class Node(Section):
-    id: int
-    x: float
-    y: float
+    id: int = Field(ge=0, le=65535)
+    x: float = Field(ge=-1e7, le=1e7)
+    y: float = Field(ge=-1e7, le=1e7)
 
 
 class Config(Section):
     site: SiteSettings
     source: SourceSettings
-    nodes: tuple[Node, ...]
+    nodes: tuple[Node, ...] = Field(max_length=MAX_NODES)
+    zones: tuple[Zone, ...] = Field(default=(), max_length=MAX_ZONES)
+    exclusions: tuple[Area, ...] = Field(default=(), max_length=MAX_ZONES)
     reconstruction: ReconstructionSettings = ReconstructionSettings()
+    mqtt: MqttSettings = MqttSettings()
+    home_assistant: HomeAssistantSettings = HomeAssistantSettings()
+
+    @model_validator(mode="after")
+    def _tables_agree(self) -> Self:
+        _refuse_repeats("nodes", (node.id for node in self.nodes))
+        _refuse_repeats("zones", (zone.id for zone in self.zones))
+        _refuse_repeats("exclusions", (area.id for area in self.exclusions))
+        if len({(node.x, node.y) for node in self.nodes}) < 2:
+            raise ValueError("[[nodes]]: give at least two nodes, at different places")
+        linked = {end for link in self.source.links for end in (link.tx, link.rx)}
+        if strangers := linked - {node.id for node in self.nodes}:
+            raise ValueError(f"[[source.links]]: there is no node {min(strangers)}: add it to [[nodes]]")
+        return self
+
+
+def _refuse_repeats(table: str, ids: Iterable[int | str]) -> None:
+    for id_, times in Counter(ids).items():
+        if times > 1:
+            raise ValueError(f"[[{table}]]: id {id_!r} stands {times} times: give each its own id")
 
 
 def load_config(path: Path) -> Config:
-    return Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    """Raises `ConfigError` with the file, the key and the fix."""
+    tables = read_tables(path)
+    if (state_dir := state_dir_of(path, tables)) and isinstance(tables.get("site"), dict):
+        tables["site"]["state_dir"] = state_dir
+    try:
+        return Config.model_validate(tables, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        raise ConfigError("\n".join(f"{path}: {line}" for line in explain(error, Config))) from None

@@ -1,7 +1,28 @@
-"""The base of every table in site.toml."""
+"""The base of every table in site.toml, and the kinds of value that tables share."""
 
-from pydantic import BaseModel, ConfigDict
+import re
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
+
+from dfl_daemon.site.site_file import ID_PATTERN
 
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def _from_site_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+def _safe_in_topics(text: str) -> str:
+    if not re.fullmatch(ID_PATTERN, text):
+        raise ValueError("use 1 to 64 letters, digits, _ or -; other text can go in `name`")
+    return text
+
+
+SitePath = Annotated[Path, AfterValidator(_from_site_file)]  # relative paths start at site.toml
+Id = Annotated[str, AfterValidator(_safe_in_topics)]

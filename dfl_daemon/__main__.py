@@ -1,0 +1,5 @@
+"""`python -m dfl_daemon` is `dfl`."""
+
+from dfl_daemon.cli import main
+
+main()

@@ -1,0 +1,74 @@
+"""The JSON that subscribers get. The schemas in docs/schemas are generated from these types."""
+
+from datetime import UTC, datetime
+from typing import Literal, NotRequired
+
+from pydantic_core import to_json
+from typing_extensions import TypedDict
+
+from dfl_daemon.site.config import Config
+from dfl_daemon.tracking.snapshot import Snapshot
+
+
+class TargetPayload(TypedDict):
+    """One person. Metres and metres a second; `radius` holds the true position 90% of the time."""
+
+    id: int
+    x: float
+    y: float
+    vx: float
+    vy: float
+    radius: float
+    zones: list[str]
+
+
+class PositionsPayload(TypedDict):
+    """One round. `presence`, `motion` and `count` are null when the data cannot tell."""
+
+    schema: Literal[1]
+    site: str
+    t: float
+    presence: bool | None
+    motion: bool | None
+    count: int | None
+    targets: list[TargetPayload]
+    time: NotRequired[str]
+    simulated: NotRequired[Literal[True]]
+
+
+def positions(config: Config, snapshot: Snapshot, unix_s: float | None = None) -> PositionsPayload:
+    estimate = snapshot.estimate
+    payload: PositionsPayload = {
+        "schema": 1,
+        "site": config.site.id,
+        "t": round(snapshot.t_s, 3),
+        "presence": estimate.presence,
+        "motion": estimate.motion,
+        "count": estimate.count,
+        "targets": [
+            {
+                "id": target.id,
+                "x": round(target.x_m, 3),
+                "y": round(target.y_m, 3),
+                "vx": round(target.vx_mps, 2),
+                "vy": round(target.vy_mps, 2),
+                "radius": round(target.radius_m, 3),
+                "zones": snapshot.zones_of_track[target.id],
+            }
+            for target in estimate.targets
+        ],
+    }
+    if unix_s is not None:
+        payload["time"] = iso_time(unix_s)
+    if config.site.simulated:
+        payload["simulated"] = True
+    return payload
+
+
+def iso_time(unix_s: float) -> str:
+    return datetime.fromtimestamp(unix_s, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def encode(payload: object) -> bytes:
+    """Strict JSON. NumPy's scalars become plain numbers."""
+    return to_json(payload, inf_nan_mode="null", fallback=lambda scalar: scalar.item())

@@ -1,0 +1,62 @@
+"""The whole flow from rounds to snapshots. Pure: its inputs carry the time, and it does no I/O.
+
+pipeline = Pipeline(config, Store(config.site.state_dir).load(Mesh.of(config)))
+for round_ in rounds:
+    snapshot = pipeline.step(round_)
+"""
+
+from dfl_daemon.calibration.store import Calibration
+from dfl_daemon.site.config import Config
+from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.tracking.estimate import Estimate
+from dfl_daemon.tracking.estimator import Estimator
+from dfl_daemon.tracking.site_state import SiteState
+from dfl_daemon.tracking.snapshot import Snapshot
+from dfl_drivers.rounds import Round
+
+SILENT_AFTER_S = 3.0
+SILENT_AFTER_ROUNDS = 3  # on a ring so slow that these take longer
+
+
+class Pipeline:
+    """Without a calibration it still follows the health, and every state is unknown."""
+
+    def __init__(self, config: Config, calibration: Calibration | None, estimator: Estimator | None = None):
+        """Give an `estimator` to keep its tracks under new zones."""
+        self.config, self.calibration, self.mesh = config, calibration, Mesh.of(config)
+        if calibration and not estimator:
+            estimator = Estimator(self.mesh, config.reconstruction, calibration)
+        self.estimator = estimator
+        self.state = SiteState(config, calibration.baseline if calibration else None)
+        round_s = calibration.baseline.round_s if calibration else 0.0
+        self.silent_after_s = max(SILENT_AFTER_S, SILENT_AFTER_ROUNDS * round_s)
+        self.last_round_s = float("-inf")
+
+    def take(self, round_: Round) -> None:
+        """Cheap, and never to be skipped."""
+        self.last_round_s = round_.t_s
+        if self.estimator:
+            self.estimator.take(round_)
+
+    def solve(self) -> Snapshot:
+        """The state after the newest round. A caller that is behind may take several rounds first."""
+        return self.state.update(self.estimator.solve() if self.estimator else Estimate(self.last_round_s))
+
+    def step(self, round_: Round) -> Snapshot:
+        self.take(round_)
+        return self.solve()
+
+    def tick(self, t_s: float) -> Snapshot | None:
+        """The state once the rounds have stopped, or None while they still come."""
+        return self.state.silent(t_s) if t_s - self.last_round_s > self.silent_after_s else None
+
+    def clear(self) -> None:
+        """Drops every track and every hold."""
+        self.state.occupancy.held_until_s.clear()
+        if self.estimator:
+            self.estimator.clear()
+
+    def resume(self, t_s: float, before: "Pipeline") -> None:
+        """Carries on the holds, visits and health of the pipeline that this one replaces."""
+        self.last_round_s = before.last_round_s
+        self.state.resume(t_s, before.state)

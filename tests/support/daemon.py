@@ -1,0 +1,82 @@
+"""The `dfl` command as a user runs it, and the daemon as a real process."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.programs import wait_for
+
+DFL = [sys.executable, "-m", "dfl_daemon"]
+
+
+def dfl(*args, status=0, **options):
+    """Runs a command, and checks its exit status (unless None) and that it gave no traceback."""
+    done = subprocess.run([*DFL, *map(str, args)], capture_output=True, text=True, timeout=120, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
+    return done
+
+
+def write_site(folder, nodes_m, source='format = "tinyos"', more="", first_id=1, site=""):
+    """Writes the file of the site "lab". `source` and `site` are those tables' keys; `more` is TOML."""
+    nodes = [
+        f"[[nodes]]\nid = {first_id + slot}\nx = {float(x)}\ny = {float(y)}\n"
+        for slot, (x, y) in enumerate(nodes_m)
+    ]
+    path = Path(folder) / "site.toml"
+    path.write_text(
+        f'[site]\nid = "lab"\nstate_dir = "state"\n{site}\n[source]\n{source}\n{more}\n{"".join(nodes)}'
+    )
+    return path
+
+
+class Daemon:
+    """`with Daemon(site_file) as daemon` returns once the daemon has started."""
+
+    def __init__(self, site_file, env=None):
+        self.site_file, self._env = site_file, os.environ | (env or {})
+
+    def start(self):
+        descriptor, name = tempfile.mkstemp(".log", "daemon-", self.site_file.parent)
+        self._log = Path(name)
+        self.process = subprocess.Popen([*DFL, "run", "-c", self.site_file], stderr=descriptor, env=self._env)
+        os.close(descriptor)
+        try:
+            wait_for(lambda: "started" in self.log or self.process.poll() is not None, "the daemon")
+            assert self.process.poll() is None, self.log
+        except AssertionError:
+            self.kill()
+            raise
+        return self
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def wait_log(self, text):
+        wait_for(lambda: text in self.log, lambda: f"{text!r} in the log:\n{self.log}")
+
+    def dfl(self, command, *args, status=0):
+        return dfl(command, "--config", self.site_file, *args, status=status)
+
+    def status(self):
+        return json.loads(self.dfl("status", "--json").stdout)
+
+    def stop(self):
+        """Sends SIGTERM, and returns the exit status."""
+        self.process.terminate()
+        return self.process.wait(30)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    __enter__ = start
+
+    def __exit__(self, failure, *_):
+        self.kill()
+        if failure:
+            print(self.log)
