@@ -1,0 +1,157 @@
+"""Rounds from files: our own recordings, packet logs and CSI logs."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from io import BufferedReader
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from dfl_daemon.errors import ConfigError, DflError
+from dfl_daemon.site.config import Config, Node
+from dfl_daemon.site.source_settings import SourceSettings
+from dfl_daemon.sources.live import make_decoder, rss_encoding
+from dfl_drivers import packet_logs
+from dfl_drivers.delimited import read_rows
+from dfl_drivers.errors import DriverError
+from dfl_drivers.recording import MAGIC, Event, Kind, read_recording
+from dfl_drivers.rounds import Round
+
+FILE_FORMATS = ("dfl", "packet-csv", "link-table", "intel5300")
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Files that cover one stretch of time."""
+
+    name: str
+    config: Config
+    files: Mapping[str, bytes] | None
+    rounds: Iterator[Round]
+
+
+class Recording:
+    """`config` is the site as it was recorded, and `files` its stored files, if the recording has them."""
+
+    def __init__(
+        self, parts: Sequence[_Part], opened: Sequence[BufferedReader], skipped: Counter[str]
+    ) -> None:
+        self.config = parts[0].config
+        self.files = dict(parts[0].files) if parts[0].files else None
+        self.skipped = skipped
+        self._parts = parts
+        self._sizes = {file: os.fstat(file.fileno()).st_size for file in opened if file.seekable()}
+
+    def rounds(self) -> Iterator[Round]:
+        """Streams, once. Time starts at the first record, and each further file follows on."""
+        start_s = 0.0
+        for part in self._parts:
+            t_s, step_s = None, 0.0
+            with _naming(part.name):
+                for round_ in part.rounds:
+                    t_s, step_s = round_.t_s, round_.t_s - (t_s or 0.0)
+                    yield replace(round_, t_s=start_s + t_s) if start_s else round_
+            if t_s is None:
+                causes = ", ".join(f"{cause} {count}" for cause, count in self.skipped.items())
+                raise DflError(
+                    f"{part.name} holds no whole round" + (f" (skipped: {causes})" if causes else "")
+                )
+            start_s += t_s + step_s
+
+    def progress(self) -> float:
+        done = sum(size if file.closed else file.tell() for file, size in self._sizes.items())
+        return min(1.0, done / max(1, sum(self._sizes.values())))
+
+
+@contextmanager
+def open_recording(paths: Sequence[Path], config: Config, format: str | None = None) -> Iterator[Recording]:
+    """Without `format`, a file's content shows which it has."""
+    if format not in (None, *FILE_FORMATS):
+        raise ConfigError(f"files have no format {format!r}: choose from {', '.join(FILE_FORMATS)}")
+    skipped: Counter[str] = Counter()
+    with ExitStack() as stack:
+        opened, parts = [], []
+        for path in paths:
+            with _naming(str(path)):
+                file = stack.enter_context(Path(path).open("rb"))
+                opened.append(file)
+                if format == "dfl" or file.peek(len(MAGIC)).startswith(MAGIC):
+                    parts.append(_own_recording(str(path), file, config, skipped))
+                else:
+                    parts.append(_Part(str(path), config, None, _packet_log(file, config, format, skipped)))
+        for part in parts[1:]:
+            if (part.config.nodes, _links(part.config)) != (parts[0].config.nodes, _links(parts[0].config)):
+                raise DflError(
+                    f"{part.name} has other nodes or links than {parts[0].name}: give them one at a time"
+                )
+        yield Recording(parts, opened, skipped)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except DriverError as error:
+        raise DflError(f"{name}: {error}") from error
+    except OSError as error:
+        raise DflError(f"cannot read {name}: {error.strerror}") from error
+
+
+def _links(config: Config) -> list[tuple[int, int]]:
+    return [(link.tx, link.rx) for link in config.source.links]
+
+
+def _packet_log(
+    file: BufferedReader, config: Config, format: str | None, skipped: Counter[str]
+) -> Iterator[Round]:
+    source, node_ids = config.source, [node.id for node in config.nodes]
+    rows = read_rows(file)
+    if format is None:
+        format, rows = packet_logs.sniff(rows, node_ids)
+    if (format or source.format) == "link-table":
+        yield from packet_logs.read_link_table(rows, len(node_ids), skipped, source.channels)
+    else:
+        # A live site's encoding is that of its gateway, and says nothing about a log.
+        described = source.format == "packet-csv" and (source.rss or source.not_heard is not None)
+        yield from packet_logs.read_packet_csv(
+            rows, node_ids, skipped, rss_encoding(source) if described else None
+        )
+
+
+def _own_recording(name: str, file: BufferedReader, config: Config, skipped: Counter[str]) -> _Part:
+    header, events = read_recording(file, skipped)
+    try:
+        nodes = tuple(Node.model_validate(node) for node in header.site["nodes"])
+        source = SourceSettings.model_validate(header.site["source"])
+    except (ValidationError, KeyError, TypeError) as error:
+        raise DflError(
+            f"{name} describes its site in a way that this dfl cannot read: upgrade dfl"
+        ) from error
+    then = config.model_copy(update={"nodes": nodes, "source": source})
+    return _Part(name, then, header.files, _decode(events, then, skipped))
+
+
+def _decode(events: Iterator[Event], config: Config, skipped: Counter[str]) -> Iterator[Round]:
+    """The decoder gets the very times that it got live, so that it rounds them in the same way."""
+    decoder, streams = make_decoder(config), len(config.source.receivers) or 1
+    first_s = None
+    try:
+        for kind, stream, t_s, data in events:
+            rounds = []
+            if stream >= streams:
+                skipped["damaged_records"] += 1
+            elif kind == Kind.BYTES:
+                first_s = t_s if first_s is None else first_s
+                rounds = decoder.feed(t_s, data, stream)
+            elif kind == Kind.TICK:
+                rounds = decoder.tick(t_s)
+            elif kind == Kind.REOPENED:
+                decoder.reset(stream)
+            for round_ in rounds:
+                yield replace(round_, t_s=round_.t_s - (first_s or 0.0))
+    finally:
+        counters = decoder.counters()
+        skipped.update({cause: counters[cause] for cause in counters.keys() - {"bytes", "packets"}})

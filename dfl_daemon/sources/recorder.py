@@ -1,0 +1,76 @@
+"""Saves a live source's bytes, with all that it takes to replay them."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from dfl_daemon.errors import DflError
+from dfl_daemon.site.config import Config
+from dfl_drivers.recording import Header, Kind, encode_event, encode_header
+
+# Only what decoding needs: no secrets, and nothing about this machine.
+_KEPT = {"nodes", "source"}
+_LEFT_OUT = {"source": {"port": True, "links": {"__all__": {"file", "listen"}}}}
+
+
+class Recorder:
+    """Give it what the decoder is given, in the same order, and a replay gives the same rounds.
+
+    Nothing is buffered, so a kill loses at most the record being written. Once a record would pass
+    `max_bytes`, or a write has failed, it is `full` and takes no more.
+    """
+
+    def __init__(
+        self, path: Path, config: Config, files: Mapping[str, bytes] | None, max_bytes: int | None = None
+    ) -> None:
+        self.path = path
+        self.full = False
+        self.size_bytes = 0
+        self._max_bytes = max_bytes
+        site = config.model_dump(mode="json", include=_KEPT, exclude=_LEFT_OUT)  # type: ignore[arg-type]
+        header = encode_header(Header(site, files or {}))
+        if max_bytes is not None and len(header) >= max_bytes:
+            raise DflError(
+                f"the site and its baseline alone take {len(header):,} bytes: raise the size limit"
+            )
+        try:
+            self._file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
+        except FileExistsError as error:
+            raise DflError(f"{path} exists, and a recording overwrites nothing: give another name") from error
+        except OSError as error:
+            raise DflError(f"cannot write {path}: {error.strerror}") from error
+        try:
+            self._append(header)
+        except DflError:
+            path.unlink(missing_ok=True)
+            raise
+
+    def write(self, stream: int, t_s: float, data: bytes) -> None:
+        self._append(encode_event(Kind.BYTES, stream, t_s, data))
+
+    def reopened(self, stream: int, t_s: float) -> None:
+        self._append(encode_event(Kind.REOPENED, stream, t_s))
+
+    def tick(self, t_s: float) -> None:
+        """Without ticks, a replay would lack a last round that only a timeout closed."""
+        self._append(encode_event(Kind.TICK, t_s=t_s))
+
+    def close(self) -> None:
+        if not self._file.closed:
+            with suppress(OSError), self._file:
+                os.fsync(self._file.fileno())
+
+    def _append(self, records: bytes) -> None:
+        if self._max_bytes is not None and self.size_bytes + len(records) > self._max_bytes:
+            self.full = True
+        if self.full or self._file.closed:
+            return
+        try:
+            self._file.write(records)
+            self._file.flush()
+        except OSError as error:
+            self.full = True
+            self.close()
+            raise DflError(f"cannot write {self.path}: {error.strerror}") from error
+        self.size_bytes += len(records)

@@ -1,0 +1,171 @@
+"""Tables of numbers as people save them: packet logs, node lists and truth files.
+
+Cells may be parted by commas, semicolons, tabs or spaces, and may be quoted. A byte-order mark,
+any line ending, blank rows, `#` comments, empty cells at a row's end and decimal commas change
+nothing. Text is UTF-8.
+
+`read_table(path, ("t", "x", "y"))` reads a small file with named columns, and refuses what it
+cannot be sure of. `read_rows(file)` streams a log of any length, for a caller that skips bad rows.
+Both raise `DriverError`. The module needs only the standard library.
+"""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+from dfl_drivers.errors import DriverError
+
+MAX_LINE_CHARACTERS = 8 << 20  # a link table's row for 128 nodes on 64 channels has about half of this
+
+_QUOTED = re.compile(r'"[^"]*"')
+_SPACED_DECIMAL_COMMAS = re.compile(r"\s*-?\d+(,\d+)?( +-?\d+(,\d+)?)+\s*")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]]|_(m|s))?")
+
+
+class Row(NamedTuple):
+    line: int  # from 1
+    cells: list[str]
+    delimiter: str
+
+
+class Record(NamedTuple):
+    line: int  # from 1
+    values: tuple[float, ...]  # in the order of the columns asked for
+
+
+def read_rows(file: BinaryIO) -> Iterator[Row]:
+    """Each row that holds something, titles and headers included."""
+    text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
+    for line, content in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), start=1):
+        if len(content) == MAX_LINE_CHARACTERS:
+            raise DriverError(f"line {line} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
+        cells, delimiter = _split(content)
+        while cells and not cells[-1].strip():
+            cells.pop()
+        if cells and not cells[0].lstrip().startswith("#"):
+            yield Row(line, cells, delimiter)
+
+
+def _split(content: str) -> tuple[list[str], str]:
+    """Each line shows its own delimiter, so a title's punctuation cannot mislead."""
+    unquoted = _QUOTED.sub("", content).strip()
+    delimiter = next((mark for mark in ";\t,|" if mark in unquoted), " ")
+    if delimiter == "\t" and ",\t" in unquoted:
+        delimiter = ","
+    elif delimiter == "," and _SPACED_DECIMAL_COMMAS.fullmatch(unquoted):
+        delimiter = " "
+    if '"' in content:
+        try:
+            return next(
+                csv.reader([content.strip(" \n")], delimiter=delimiter, skipinitialspace=True)
+            ), delimiter
+        except csv.Error:
+            return [content], delimiter
+    return content.split(None if delimiter == " " else delimiter), delimiter
+
+
+def maybe_numbers(cells: Sequence[str]) -> list[float] | None:
+    """The cells' values, with NaN for an empty one, or None if any is text."""
+    try:
+        return list(map(float, cells))
+    except ValueError:
+        pass
+    try:
+        return [
+            float(cell.strip().replace(",", ".").replace("\N{MINUS SIGN}", "-") or "nan") for cell in cells
+        ]
+    except ValueError:
+        return None
+
+
+def read_table(path: Path, columns: Sequence[str], may_be_empty: Collection[str] = ()) -> list[Record]:
+    """The named columns (in lower case) of every row. Empty cells in `may_be_empty` columns are NaN.
+
+    The header may have any order, letter case and further columns, a unit of m or s, and titles
+    above it. A file without one must hold exactly these columns, in this order.
+    """
+    try:
+        with path.open("rb") as file:
+            return _records(list(read_rows(file)), columns, may_be_empty)
+    except OSError as error:
+        raise DriverError(f"cannot read {path}: {error.strerror}") from error
+    except DriverError as error:
+        raise DriverError(f"{path}: {error}") from error
+
+
+def _records(rows: list[Row], columns: Sequence[str], may_be_empty: Collection[str]) -> list[Record]:
+    header, places, body = _layout(rows, columns)
+    table = [
+        (row, [row.cells[place].strip() if place < len(row.cells) else "" for place in places])
+        for row in body
+        if header is None or _names(row) != _names(header)  # joined files repeat it
+    ]
+    if not table:
+        raise DriverError(f"it has no row of {', '.join(columns)}")
+    _refuse_thousands(table)
+    width = len(header.cells) if header else len(columns)
+    records = []
+    for row, cells in table:
+        if len(row.cells) > width:
+            raise DriverError(
+                f"line {row.line} has {len(row.cells)} cells, not {width}: "
+                "if its numbers have decimal commas, part the cells with semicolons"
+            )
+        values = []
+        for column, cell in zip(columns, cells, strict=True):
+            value = (maybe_numbers([cell]) or [math.inf])[0]
+            if math.isinf(value) or (math.isnan(value) and column not in may_be_empty):
+                raise DriverError(f"line {row.line}: {column} must be a number, and is {cell[:40]!r}")
+            values.append(value)
+        records.append(Record(row.line, tuple(values)))
+    return records
+
+
+def _layout(rows: list[Row], columns: Sequence[str]) -> tuple[Row | None, list[int], list[Row]]:
+    """The header, where each column is, and the rows below."""
+    for index, row in enumerate(rows):
+        names = _names(row)
+        if set(columns) <= set(names):
+            for column in columns:
+                unit = _name_and_unit(row.cells[names.index(column)])[1]
+                if names.count(column) > 1:
+                    raise DriverError(f"line {row.line} has two columns named {column}")
+                if unit not in ("", "m", "s"):
+                    raise DriverError(f"line {row.line}: {column} is in {unit!r}; give metres and seconds")
+            return row, [names.index(column) for column in columns], rows[index + 1 :]
+    # With no header, a row is data once it has a number; a row of several names could mean another order.
+    for index, row in enumerate(rows):
+        if len(row.cells) > 1 and any(maybe_numbers([cell]) for cell in row.cells if cell.strip()):
+            if index and len(rows[index - 1].cells) >= len(columns):
+                raise DriverError(f"line {rows[index - 1].line}: the header must name {', '.join(columns)}")
+            return None, list(range(len(columns))), rows[index:]
+    raise DriverError(f"it has no row of {', '.join(columns)}: is it a table in UTF-8 text?")
+
+
+def _names(row: Row) -> list[str]:
+    return [_name_and_unit(cell)[0] for cell in row.cells]
+
+
+def _name_and_unit(cell: str) -> tuple[str, str]:
+    match = _UNIT.fullmatch(cell[:80].strip().lower())
+    return (match[1], match[2] or match[3] or "") if match else ("", "")
+
+
+def _refuse_thousands(table: list[tuple[Row, list[str]]]) -> None:
+    """1,234 has a decimal comma only if the file shows so: by another number, or by its semicolons."""
+    cells = [(row, cell) for row, cells in table for cell in cells]
+    doubtful = [(row, cell) for row, cell in cells if _MAYBE_THOUSANDS.fullmatch(cell)]
+    if not doubtful:
+        return
+    row, cell = doubtful[0]
+    shown = row.delimiter == ";" or sum("," in cell for _, cell in cells) > len(doubtful)
+    if not shown or any("." in cell for _, cell in cells):
+        raise DriverError(
+            f"line {row.line}: {cell} could be {cell.replace(',', '.')} or {cell.replace(',', '')}: "
+            "write it with a decimal point, and no thousands separator"
+        )

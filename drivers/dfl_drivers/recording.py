@@ -1,0 +1,126 @@
+"""dfl's own recordings: a site's description, then timed raw bytes. docs/sources.md gives the layout."""
+
+import json
+import math
+import struct
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, BinaryIO, NamedTuple
+
+from dfl_drivers.errors import DriverError
+
+MAGIC = b"\x89DFL\r\n\x1a\n"
+VERSION = 1
+MAX_PAYLOAD_BYTES = 1 << 20
+
+_VERSION = struct.Struct("<H")
+_SYNC = b"\xd7\x1f"
+_HEAD = struct.Struct("<2sBBdI")  # sync, kind, stream, time, payload length
+_CRC_BYTES = 4
+_READ_BYTES = 1 << 16
+
+
+class Kind(IntEnum):
+    DESCRIPTION = 1
+    FILES = 2
+    START = 3
+    BYTES = 4
+    REOPENED = 5
+    TICK = 6
+
+
+class Event(NamedTuple):
+    kind: int
+    stream: int
+    t_s: float
+    data: bytes
+
+
+@dataclass(frozen=True)
+class Header:
+    site: Mapping[str, Any]
+    files: Mapping[str, bytes]
+
+
+def encode_header(header: Header) -> bytes:
+    sizes = {name: len(data) for name, data in header.files.items()}
+    return (
+        MAGIC
+        + _VERSION.pack(VERSION)
+        + encode_event(Kind.DESCRIPTION, data=json.dumps({"site": header.site, "files": sizes}).encode())
+        + encode_event(Kind.FILES, data=b"".join(header.files.values()))
+        + encode_event(Kind.START)
+    )
+
+
+def encode_event(kind: Kind, stream: int = 0, t_s: float = 0.0, data: bytes = b"") -> bytes:
+    """One record, or several if the data is long."""
+    records = []
+    for at in range(0, len(data) or 1, MAX_PAYLOAD_BYTES):
+        payload = data[at : at + MAX_PAYLOAD_BYTES]
+        record = _HEAD.pack(_SYNC, kind, stream, t_s, len(payload)) + payload
+        records += [record, zlib.crc32(record).to_bytes(_CRC_BYTES, "little")]
+    return b"".join(records)
+
+
+def read_recording(file: BinaryIO, skipped: Counter[str]) -> tuple[Header, Iterator[Event]]:
+    """The header at once, and the events as they are asked for. Damaged or cut records are counted."""
+    lead = file.read(len(MAGIC) + _VERSION.size)
+    if not lead.startswith(MAGIC) or len(lead) < len(MAGIC) + _VERSION.size:
+        raise DriverError("it is not a dfl recording")
+    (version,) = _VERSION.unpack_from(lead, len(MAGIC))
+    if version != VERSION:
+        raise DriverError(f"it has format version {version}, and this dfl reads {VERSION}: upgrade dfl")
+    events = _events(file, skipped)
+    parts: dict[int, list[bytes]] = {Kind.DESCRIPTION: [], Kind.FILES: []}
+    for event in events:
+        if event.kind == Kind.START:
+            return _header(b"".join(parts[Kind.DESCRIPTION]), b"".join(parts[Kind.FILES])), events
+        if event.kind not in parts:
+            break
+        parts[event.kind].append(event.data)
+    raise DriverError("its header is cut short or damaged")
+
+
+def _header(description: bytes, contents: bytes) -> Header:
+    try:
+        fields = json.loads(description)
+        files, at = {}, 0
+        for name, size in fields["files"].items():
+            files[name], at = contents[at : at + size], at + size
+        if at == len(contents):
+            return Header(dict(fields["site"]), files)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+        raise DriverError("its header is damaged") from error
+    raise DriverError("its header is damaged")
+
+
+def _events(file: BinaryIO, skipped: Counter[str]) -> Iterator[Event]:
+    buffer, at = b"", 0
+    damaged = False
+
+    def holds(size: int) -> bool:
+        nonlocal buffer, at
+        if len(buffer) - at < size:
+            buffer, at = buffer[at:] + file.read(max(size, _READ_BYTES)), 0
+        return len(buffer) - at >= size
+
+    while holds(_HEAD.size + _CRC_BYTES):
+        sync, kind, stream, t_s, length = _HEAD.unpack_from(buffer, at)
+        if sync == _SYNC and length <= MAX_PAYLOAD_BYTES and holds(_HEAD.size + length + _CRC_BYTES):
+            end = at + _HEAD.size + length
+            crc = int.from_bytes(buffer[end : end + _CRC_BYTES], "little")
+            if zlib.crc32(buffer[at:end]) == crc and math.isfinite(t_s):
+                if damaged:
+                    skipped["damaged_records"] += 1
+                yield Event(kind, stream, t_s, buffer[at + _HEAD.size : end])
+                at, damaged = end + _CRC_BYTES, False
+                continue
+        damaged = True
+        found = buffer.find(_SYNC, at + 1)
+        at = found if found >= 0 else len(buffer) - 1
+    if damaged or at < len(buffer):
+        skipped["cut_short"] += 1
