@@ -55,6 +55,9 @@ class Person:
     def end_s(self) -> float:
         return self.poses[-1].t_s
 
+    def exists(self, t_s: float) -> bool:
+        return self.start_s <= t_s <= self.end_s
+
     def walk(self, *waypoints: Point, speed_m_s: float = 0.8) -> Self:
         poses = list(self.poses)
         for x_m, y_m in waypoints:

@@ -1,6 +1,7 @@
 """Rooms: where the nodes stand, and what surrounds them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Room:
         if not 2 <= len(self.nodes_m) <= MAX_NODES:
             raise ValueError(f"a room has 2 to {MAX_NODES} nodes, not {len(self.nodes_m)}")
 
-    @property
+    @cached_property
     def bounds_m(self) -> Floats:
         """The watched area, as [(lowest, highest), (x, y)]."""
         return np.array([self.nodes_m.min(axis=0), self.nodes_m.max(axis=0)])

@@ -92,6 +92,11 @@ class Scenario:
     def config(self) -> Config:
         return Config.model_validate(tomllib.loads(self.site_toml("link-table")))
 
+    def truth(self, t_s: float) -> Truth:
+        (left, bottom), (right, top) = self.room.bounds_m
+        spots = {person.id: person.position(t_s) for person in self.people if person.exists(t_s)}
+        return {id: (x, y) for id, (x, y) in spots.items() if left <= x <= right and bottom <= y <= top}
+
     def rounds(self, seconds: float = math.inf, start_s: float = 0.0) -> Iterator[tuple[Round, Truth]]:
         """The rounds that close from `start_s` on, for `seconds`, each with the truth as it closes."""
         keys = tuple(str(index) for index in range(self.channels))
@@ -130,7 +135,6 @@ class Scenario:
         restless = self.room.surroundings.flutter * rng.gamma(3, 0.38, pair.max() + 1)[pair, None]
         stir = np.zeros(pair.max() + 1, np.complex64)
         wander = self.drift and Wander(self.drift, links, len(band.frequency_hz), rng)
-        (left, bottom), (right, top) = self.room.bounds_m
         faults, chairs, drifted_s, last_s = None, None, -math.inf, -math.inf
 
         for t_s in times_s:
@@ -151,14 +155,12 @@ class Scenario:
             fresh = noise.standard_normal(2 * len(stir), np.float32).view(np.complex64)
             stir = kept * stir + math.sqrt(1 - kept**2) * fresh
 
-            people = [person for person in self.people if person.start_s <= t_s <= person.end_s]
+            people = [person for person in self.people if person.exists(t_s)]
             field = (
                 propagation.field([person.body(t_s - age_s) for person in people])
                 + flutter * stir[pair, None]
             )
-            spots = {person.id: person.position(t_s) for person in people}
-            truth = {id: (x, y) for id, (x, y) in spots.items() if left <= x <= right and bottom <= y <= top}
-            yield Instant(t_s, field, gain_db, condition, truth)
+            yield Instant(t_s, field, gain_db, condition, self.truth(t_s))
 
     def _measure(self, instant: Instant, rng: np.random.Generator) -> Levels:
         noise = rng.standard_normal(instant.field.shape, np.float32)

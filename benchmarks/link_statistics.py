@@ -1,0 +1,183 @@
+"""The simulator's link statistics beside those of real recordings.
+
+    python benchmarks/link_statistics.py [--data DIR] [--rooms N]
+
+Each recording is played again in the simulator: the same nodes, channels, round time and route, in
+several random rooms. Both then go through the same statistics, and no estimator takes part.
+"""
+
+import argparse
+import json
+import os
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from dfl_daemon.simulation.people import Person, Pose
+from dfl_daemon.simulation.rooms import INDOORS, OUTDOORS, Room
+from dfl_daemon.simulation.scenario import Scenario
+from dfl_daemon.site.config import Config
+from dfl_daemon.sources.files import open_recording
+from dfl_drivers.rounds import ring_links
+
+DATA = Path(os.environ.get("DFL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+EXCESS_M = [0, 0.03, 0.1, 0.3, 1, 3, np.inf]
+SUITES = {
+    "field-one": ("Outdoors, standing", OUTDOORS),
+    "rooftop": ("Outdoors, walking", OUTDOORS),
+    "basement": ("Indoors, walking slowly", INDOORS),
+}
+
+
+@dataclass(frozen=True)
+class Take:
+    """A run of rounds, and the route (t, x, y) of the one person in it."""
+
+    t_s: np.ndarray
+    level_db: np.ndarray  # [round, link, channel]
+    route: np.ndarray | None = None
+
+
+def take_of(rounds, route=None):
+    rounds = list(rounds)
+    return Take(np.array([r.t_s for r in rounds]), np.array([r.level_db for r in rounds]), route)
+
+
+def recorded(data, name):
+    """A suite's nodes, its empty take, and its takes with one person."""
+    suite = json.loads((data / "suites.json").read_text())[name]
+    folder = data / suite["site"]
+    nodes = np.loadtxt(folder / "nodes.csv", delimiter=",", skiprows=1)
+    config = Config.model_validate(
+        {
+            "site": {"id": name},
+            "source": {key: suite[key] for key in ("format", "channels") if key in suite},
+            "nodes": [{"id": int(id), "x": x, "y": y} for id, x, y in nodes],
+        }
+    )
+
+    def read(file, route=None, until=np.inf):
+        with open_recording([folder / file], config) as recording:
+            return take_of((r for r in recording.rounds() if r.t_s <= until), route)
+
+    takes = []
+    for case in suite["cases"]:
+        if "truth" in case:
+            takes.append(
+                read(case["file"], np.genfromtxt(folder / case["truth"], delimiter=",", skip_header=1))
+            )
+        elif "standing" in case:
+            takes.append(read(case["file"], np.array([[t_s, *case["standing"][0]] for t_s in (0, 60)])))
+    return nodes[:, 1:], read(**suite["calibrate"]), takes
+
+
+def simulated(room, empty, takes):
+    """The same takes in a simulated room."""
+    channels = empty.level_db.shape[2]
+
+    def play(take, seed):
+        slot_s = np.ptp(take.t_s) / (len(take.t_s) - 1) / len(room.nodes_m) / channels
+        people = []
+        if take.route is not None:
+            t_s, x_m, y_m = take.route[~np.isnan(take.route[:, 1])].T
+            heading = np.unwrap(np.arctan2(np.gradient(y_m), np.gradient(x_m)))
+            people = [Person(seed, tuple(map(Pose, t_s, x_m, y_m, heading)))]
+        scenario = Scenario(room, people, channels, seed=seed, slot_s=slot_s)
+        return take_of((r for r, _ in scenario.rounds(take.t_s[-1])), take.route)
+
+    return play(empty, 0), [play(take, index + 1) for index, take in enumerate(takes)]
+
+
+def rms(values, axis=None):
+    return np.sqrt(np.nanmean(values**2, axis=axis))
+
+
+def empty_statistics(nodes_m, empty):
+    level_db = np.nanmean(empty.level_db, axis=0)
+    noise_db = np.nanstd(empty.level_db, axis=0)
+    length_m = np.linalg.norm(np.subtract(*nodes_m[ring_links(len(nodes_m)).T]), axis=1)
+    heard = ~np.isnan(level_db)
+    log_length = np.broadcast_to(np.log10(length_m)[:, None], heard.shape)[heard]
+    fading_db = level_db - np.nanmean(level_db, axis=1, keepdims=True)
+    trend = np.polyfit(log_length, level_db[heard], 1)
+    return {
+        "Noise, 25th percentile": np.nanpercentile(noise_db, 25),
+        "Noise, median": np.nanmedian(noise_db),
+        "Noise, 90th percentile": np.nanpercentile(noise_db, 90),
+        "Round-to-round change": np.nanmedian(rms(np.diff(empty.level_db, axis=0), axis=0)),
+        "Spread about the distance law": np.std(level_db[heard] - np.polyval(trend, log_length)),
+        "Spread over channels": rms(fading_db),
+    }
+
+
+def person_statistics(nodes_m, empty, takes):
+    """Each view of a link, averaged over the rounds and links in each band of excess path."""
+    sender, receiver = nodes_m[ring_links(len(nodes_m)).T]
+    baseline_db = np.nanmean(empty.level_db, axis=0)
+    excess_m, views = [], []
+    for take in takes:
+        t_s, x_m, y_m = take.route.T
+        spot = np.column_stack([np.interp(take.t_s, t_s, axis, np.nan, np.nan) for axis in (x_m, y_m)])[
+            1:, None
+        ]
+        way_m = np.linalg.norm(spot - sender, axis=2) + np.linalg.norm(spot - receiver, axis=2)
+        excess_m.append(np.maximum(way_m - np.linalg.norm(sender - receiver, axis=1), 0))
+        drop_db = baseline_db - take.level_db[1:]
+        views.append([np.nanmean(drop_db, axis=2), rms(drop_db, 2), rms(np.diff(take.level_db, axis=0), 2)])
+    band = np.digitize(np.concatenate(excess_m), EXCESS_M)  # an unknown spot falls past the last band
+    return {
+        name: np.array([np.nanmean(view[band == index]) for index in range(1, len(EXCESS_M))])
+        for name, view in zip(("Drop", "Deviation", "Motion"), np.concatenate(views, axis=1), strict=True)
+    }
+
+
+def compare(data, name, rooms):
+    """The real statistics of a suite, and the mean of the simulated ones."""
+
+    def statistics(empty, takes):
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # links never heard
+            return empty_statistics(nodes_m, empty) | person_statistics(nodes_m, empty, takes)
+
+    nodes_m, *real = recorded(data, name)
+    runs = [
+        statistics(*simulated(Room(name, nodes_m, SUITES[name][1], seed), *real)) for seed in range(rooms)
+    ]
+    return statistics(*real), {key: np.mean([run[key] for run in runs], axis=0) for key in runs[0]}
+
+
+def print_table(head, rows):
+    for row in (head, ["---"] * len(head), *rows):
+        print("|", " | ".join(row), "|")
+    print()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--data", type=Path, default=DATA, help="the folder of real recordings")
+    parser.add_argument("--rooms", type=int, default=5, help="simulated rooms for each recording")
+    arguments = parser.parse_args()
+    results = {name: compare(arguments.data, name, arguments.rooms) for name in SUITES}
+
+    print("Each cell is real / simulated, in dB.\n")
+    keys = [key for key, value in results["basement"][0].items() if np.isscalar(value)]
+    rows = [
+        [
+            key,
+            *(f"{real[key]:.2f} / {ours[key]:.2f}" if real[key] else "-" for real, ours in results.values()),
+        ]
+        for key in keys
+    ]
+    print_table(["Empty", *SUITES], rows)
+    for name, (real, ours) in results.items():
+        rows = [
+            [key, *(f"{a:z.1f} / {b:z.1f}" for a, b in zip(real[key], ours[key], strict=True))]
+            for key in real
+            if key not in keys
+        ]
+        print_table([f"{SUITES[name][0]} ({name})", *(f"from {low} m" for low in EXCESS_M[:-1])], rows)
+
+
+if __name__ == "__main__":
+    main()
