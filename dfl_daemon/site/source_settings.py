@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from dfl_daemon.site.section import Section
 
@@ -20,7 +20,7 @@ class Link(Section):
     address: str | None = None  # the sender's; needed where a log holds other senders too
     file: Path | None = None
     listen: str | None = None
-    offset_s: float | None = None  # when this receiver's log starts, on a clock common to all the files
+    offset_s: float | None = Field(None, ge=-1e10, le=1e10)  # when the log starts, on a clock common to all
 
     @field_validator("address")
     @classmethod
@@ -28,6 +28,11 @@ class Link(Section):
         if address is not None and not re.fullmatch(r"[0-9a-fA-F]{2}([:-][0-9a-fA-F]{2}){5}", address):
             raise ValueError('write the MAC address as "00:16:ea:12:34:56"')
         return address and address.lower().replace("-", ":")
+
+    @field_validator("file")
+    @classmethod
+    def _starts_at_the_site_file(cls, file: Path | None, info: ValidationInfo) -> Path | None:
+        return file and Path((info.context or {}).get("folder", ""), file.expanduser())
 
     @field_validator("listen", mode="before")
     @classmethod

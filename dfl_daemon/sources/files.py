@@ -13,10 +13,11 @@ from pydantic import ValidationError
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.site.config import Config, Node
 from dfl_daemon.site.source_settings import SourceSettings
-from dfl_daemon.sources.live import make_decoder, rss_encoding
+from dfl_daemon.sources.live import addresses, make_decoder, rss_encoding
 from dfl_drivers import packet_logs
 from dfl_drivers.delimited import read_rows
 from dfl_drivers.errors import DriverError
+from dfl_drivers.intel5300.logs import Log, read_logs
 from dfl_drivers.recording import MAGIC, Event, Kind, read_recording
 from dfl_drivers.rounds import Round
 
@@ -74,14 +75,20 @@ def open_recording(paths: Sequence[Path], config: Config, format: str | None = N
     skipped: Counter[str] = Counter()
     with ExitStack() as stack:
         opened, parts = [], []
-        for path in paths:
-            with _naming(str(path)):
-                file = stack.enter_context(Path(path).open("rb"))
+        csi_logs: list[tuple[str, BufferedReader]] = []
+        for name in map(str, paths):
+            with _naming(name):
+                file = stack.enter_context(Path(name).open("rb"))
                 opened.append(file)
                 if format == "dfl" or file.peek(len(MAGIC)).startswith(MAGIC):
-                    parts.append(_own_recording(str(path), file, config, skipped))
+                    parts.append(_own_recording(name, file, config, skipped))
+                elif _is_csi(config, format):
+                    csi_logs.append((name, file))
                 else:
-                    parts.append(_Part(str(path), config, None, _packet_log(file, config, format, skipped)))
+                    parts.append(_Part(name, config, None, _packet_log(file, config, format, skipped)))
+        if csi_logs and parts:
+            raise ConfigError("give either dfl recordings or CSI logs, not both")
+        parts = parts or _csi_parts(csi_logs, config, skipped)
         for part in parts[1:]:
             if (part.config.nodes, _links(part.config)) != (parts[0].config.nodes, _links(parts[0].config)):
                 raise DflError(
@@ -119,6 +126,40 @@ def _packet_log(
         yield from packet_logs.read_packet_csv(
             rows, node_ids, skipped, rss_encoding(source) if described else None
         )
+
+
+def _is_csi(config: Config, format: str | None) -> bool:
+    site_is_csi = config.source.format == "intel5300"
+    if format is not None and (format == "intel5300") != site_is_csi:
+        raise ConfigError(
+            f"a {format} file does not fit a site whose [source] format is {config.source.format}"
+        )
+    return site_is_csi
+
+
+def _csi_parts(files: list[tuple[str, BufferedReader]], config: Config, skipped: Counter[str]) -> list[_Part]:
+    """The logs of several receivers are read side by side, and those of a lone one in turn."""
+    receivers = config.source.receivers
+    if not files or (len(receivers) > 1 and len(files) != len(receivers)):
+        order = ", ".join(str(receiver.id) for receiver in receivers)
+        raise ConfigError(f"give one log for each receiver, in the order of [[source.links]]: nodes {order}")
+    return [_csi_part(group, config, skipped) for group in ([files] if receivers[1:] else zip(files))]
+
+
+def _csi_part(files: Sequence[tuple[str, BufferedReader]], config: Config, skipped: Counter[str]) -> _Part:
+    source = config.source
+    logs = [
+        Log(name, file, addresses(source, receiver), receiver.offset_s)
+        for (name, file), receiver in zip(files, source.receivers, strict=True)
+    ]
+
+    def rounds() -> Iterator[Round]:
+        try:
+            yield from read_logs(logs, source.rate_hz, skipped)
+        except DriverError as error:  # it names the one log that is at fault
+            raise DflError(str(error)) from error
+
+    return _Part(" with ".join(log.name for log in logs), config, None, rounds())
 
 
 def _own_recording(name: str, file: BufferedReader, config: Config, skipped: Counter[str]) -> _Part:

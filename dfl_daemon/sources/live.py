@@ -6,10 +6,14 @@ from functools import partial
 
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.site.config import Config
-from dfl_daemon.site.source_settings import SERIAL_FORMATS, SourceSettings
+from dfl_daemon.site.source_settings import SERIAL_FORMATS, Receiver, SourceSettings
 from dfl_drivers.bare import BareDecoder
 from dfl_drivers.errors import DriverError
 from dfl_drivers.inputs import Reads, reading
+from dfl_drivers.intel5300.live import CsiDecoder
+from dfl_drivers.intel5300.privacy import read_stripped
+from dfl_drivers.intel5300.senders import Addresses
+from dfl_drivers.log_inputs import FileFollower, listen
 from dfl_drivers.multispin import MultiSpinDecoder
 from dfl_drivers.packets import PacketDecoder
 from dfl_drivers.ports import read_port
@@ -18,12 +22,15 @@ from dfl_drivers.rounds import RoundDecoder
 from dfl_drivers.rss import RssEncoding
 from dfl_drivers.tinyos import TinyOsDecoder
 
-__all__ = ["RoundDecoder", "make_decoder", "open_inputs", "rss_encoding"]
+__all__ = ["RoundDecoder", "addresses", "make_decoder", "open_inputs", "rss_encoding"]
 
 
 def make_decoder(config: Config) -> RoundDecoder:
     source, node_ids = config.source, [node.id for node in config.nodes]
     _require_live_format(source)
+    if source.format == "intel5300":
+        link_slots = [(node_ids.index(link.tx), node_ids.index(link.rx)) for link in source.links]
+        return CsiDecoder([addresses(source, rx) for rx in source.receivers], link_slots, source.rate_hz)
     rss = rss_encoding(source)
     packets: PacketDecoder
     try:
@@ -45,6 +52,10 @@ def rss_encoding(source: SourceSettings) -> RssEncoding:
     )
 
 
+def addresses(source: SourceSettings, receiver: Receiver) -> Addresses:
+    return {row: source.links[row].address for row in receiver.links}
+
+
 @contextmanager
 def open_inputs(
     config: Config,
@@ -54,7 +65,8 @@ def open_inputs(
     """Reads each stream in a thread of its own, and reopens it for ever.
 
     From those threads, `on_bytes` gets the stream, the monotonic time and the bytes. `on_state` gets
-    the stream and each new problem, or None when the stream has just opened.
+    the stream and each new problem, or None when the stream has just opened. CSI logs are stripped
+    of other people's frames before `on_bytes` sees them.
     """
     with ExitStack() as threads:
         for stream, open_input in enumerate(_inputs(config.source)):
@@ -64,9 +76,22 @@ def open_inputs(
 
 def _inputs(source: SourceSettings) -> list[Callable[[], Reads]]:
     _require_live_format(source)
+    if source.format == "intel5300":
+        return [partial(read_stripped, _log_input(rx), addresses(source, rx)) for rx in source.receivers]
     if source.port is None:
         raise ConfigError('[source] needs the gateway\'s port, such as port = "/dev/serial/by-id/..."')
     return [partial(read_port, source.port, source.baud)]
+
+
+def _log_input(receiver: Receiver) -> Callable[[], Reads]:
+    if receiver.file:
+        return FileFollower(receiver.file)
+    if receiver.listen:
+        return partial(listen, receiver.listen)
+    raise ConfigError(
+        f"[[source.links]]: say where the log of receiver {receiver.id} comes from: "
+        'file = "csi.dat", or listen = 8090'
+    )
 
 
 def _require_live_format(source: SourceSettings) -> None:

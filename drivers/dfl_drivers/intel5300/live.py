@@ -1,0 +1,77 @@
+"""Joins the live logs of several receivers, whose clocks are unrelated, into rounds."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dfl_drivers.intel5300.intervals import Intervals
+from dfl_drivers.intel5300.privacy import take_note
+from dfl_drivers.intel5300.receiver import Receiver
+from dfl_drivers.intel5300.senders import NO_LINK, Addresses
+from dfl_drivers.rounds import Round
+
+# log_to_file writes 4 KiB at a time, which takes 2 s to fill at ten small records a second.
+MAX_LAG_S = 2.5
+MAX_CLOCK_DRIFT = 1e-3
+
+
+@dataclass
+class _Stream:
+    receiver: Receiver
+    offset_s: float = math.inf  # from the card's clock to ours
+    arrived_s: float = -math.inf
+    reached_s: float = -math.inf  # the time of its latest record
+
+    def align(self, t_s: float, card_s: float) -> None:
+        """Delivery only ever adds delay, so the least delay seen is the best guess of the offset."""
+        seen_s = t_s - card_s
+        if seen_s > self.offset_s + MAX_LAG_S or self.receiver.clock.still:
+            self.offset_s = seen_s
+        self.offset_s = min(seen_s, self.offset_s + MAX_CLOCK_DRIFT * max(0.0, t_s - self.arrived_s))
+        self.arrived_s, self.reached_s = t_s, card_s + self.offset_s
+
+
+class CsiDecoder:
+    """The `RoundDecoder` of CSI: a stream for each receiver.
+
+    A round closes once every receiver that is still sending has passed its end. `link_slots` gives
+    the two nodes of each link.
+    """
+
+    def __init__(
+        self, receivers: Sequence[Addresses], link_slots: Sequence[tuple[int, int]], rate_hz: float
+    ) -> None:
+        self._counts: Counter[str] = Counter()
+        self._addresses, self._link_slots = receivers, link_slots
+        self._streams = [_Stream(Receiver(addresses, self._counts)) for addresses in receivers]
+        self._intervals = Intervals(len(link_slots), rate_hz)
+        self._heard_s: dict[int, float] = {}
+        self._now_s = -math.inf
+
+    def feed(self, t_s: float, data: bytes, stream: int = 0) -> list[Round]:
+        rounds = self.tick(t_s)
+        source = self._streams[stream]
+        packets = source.receiver.feed(take_note(data, self._counts), eager=True)
+        self._counts["bytes"] += len(data)
+        self._counts["packets"] += int((packets.rows != NO_LINK).sum())
+        if len(packets.records):
+            source.align(t_s, float(packets.times_s[-1]))
+            packets.add_to(self._intervals, source.offset_s)
+            self._heard_s.update(dict.fromkeys(packets.links, t_s))
+        return rounds + self.tick(t_s)
+
+    def tick(self, t_s: float) -> list[Round]:
+        self._now_s = max(self._now_s, t_s)
+        sending = [stream.reached_s for stream in self._streams if t_s - stream.arrived_s <= MAX_LAG_S]
+        return self._intervals.close_until(min(sending, default=t_s))
+
+    def reset(self, stream: int = 0) -> None:
+        self._streams[stream] = _Stream(Receiver(self._addresses[stream], self._counts))
+
+    def counters(self) -> dict[str, int]:
+        return {"bytes": 0, "packets": 0, **+self._counts}
+
+    def heard_slots(self) -> set[int]:
+        live = [link for link, heard_s in self._heard_s.items() if self._now_s - heard_s <= MAX_LAG_S]
+        return {slot for link in live for slot in self._link_slots[link]}

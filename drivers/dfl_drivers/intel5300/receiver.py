@@ -1,0 +1,39 @@
+"""One receiver's log, as timed packets of its links."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dfl_drivers.intel5300.clock import CardClock
+from dfl_drivers.intel5300.intervals import Intervals
+from dfl_drivers.intel5300.records import RecordDecoder, Records
+from dfl_drivers.intel5300.senders import NO_LINK, Addresses, SenderSorter
+
+
+class Packets(NamedTuple):
+    records: Records
+    times_s: NDArray[np.float64]  # by the card's clock, since the log's first record
+    rows: NDArray[np.intp]  # each one's link, or NO_LINK
+
+    @property
+    def links(self) -> list[int]:
+        return sorted(set(self.rows.tolist()) - {NO_LINK})
+
+    def add_to(self, intervals: Intervals, offset_s: float) -> None:
+        for link in self.links:
+            own = self.rows == link
+            intervals.add(link, self.times_s[own] + offset_s, self.records[own])
+
+
+class Receiver:
+    def __init__(self, addresses: Addresses, counts: Counter[str]) -> None:
+        self.clock = CardClock(counts)
+        self.senders = SenderSorter(addresses, counts)
+        self._records = RecordDecoder(counts)
+
+    def feed(self, data: bytes, *, final: bool = False, eager: bool = False) -> Packets:
+        records = self._records.feed(data, final=final, eager=eager)
+        times_s = self.clock.times_s(records.headers["timestamp_us"])
+        return Packets(records, times_s, self.senders.rows(records.senders))

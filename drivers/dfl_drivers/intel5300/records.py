@@ -1,0 +1,150 @@
+"""Unpacks CSI records, many at a time."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dfl_drivers.intel5300.framing import (
+    HEADER,
+    NO_FRAME,
+    PREFIX_BYTES,
+    Framed,
+    Framer,
+    Places,
+    gather,
+    headers_at,
+)
+
+ANTENNAS, SUBCARRIERS = 3, 30
+NO_SENDER = -1
+SENDER_AT = PREFIX_BYTES + 10  # in a frame's record
+_RSSI_TO_DBM = -44
+_UNKNOWN_NOISE_DBM, _USUAL_NOISE_DBM = -127, -92
+_POWER_SPLIT = np.array([1, 2, 10**0.45])  # by streams, as the card reckons it
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    headers: NDArray[np.void]  # with the fields of `framing.HEADER`
+    antennas: NDArray[np.bool_]  # [record, antenna]: which of A, B and C were used
+    iq: NDArray[np.int8]  # [record, antenna, stream, subcarrier, (real, imaginary)], 0 where absent
+    senders: NDArray[np.int64]  # MAC addresses, or NO_SENDER where no frame was logged
+    frame_checks: NDArray[np.uint32]  # the frames' CRCs, which are the same at every receiver
+
+    def __len__(self) -> int:
+        return len(self.headers)
+
+    def __getitem__(self, which: NDArray[np.bool_]) -> Self:
+        return self if which.all() else type(self)(*(values[which] for values in vars(self).values()))
+
+    def csi(self) -> NDArray[np.complex64]:
+        """[record, antenna, stream, subcarrier], as the card gave it."""
+        return self.iq.astype(np.float32).view(np.complex64)[..., 0]
+
+    def rss_dbm(self) -> NDArray[np.float64]:
+        """The power received on all antennas together, or NaN if the card gave none."""
+        rssi_db = self.headers["rssi_db"]
+        power = np.where(rssi_db > 0, 10 ** (rssi_db / 10), 0).sum(axis=1)
+        level_dbm: NDArray[np.float64] = 10 * np.log10(np.where(power > 0, power, np.nan))
+        level_dbm -= self.headers["agc_db"]
+        return level_dbm + _RSSI_TO_DBM
+
+    def scaled_csi(self) -> NDArray[np.complex128]:
+        """`csi` in units of the square root of the SNR, as the CSI Tool scales it."""
+        csi, streams = self.csi().astype(complex), self.headers["streams"]
+        scale = 10 ** (self.rss_dbm() / 10) / ((np.abs(csi) ** 2).sum(axis=(1, 2, 3)) / SUBCARRIERS)
+        noise_dbm = self.headers["noise_dbm"]
+        thermal = 10 ** (np.where(noise_dbm == _UNKNOWN_NOISE_DBM, _USUAL_NOISE_DBM, noise_dbm) / 10)
+        quantization = scale * self.headers["chains"] * streams
+        gain = np.sqrt(_POWER_SPLIT[streams - 1] * scale / (thermal + quantization))
+        scaled: NDArray[np.complex128] = csi * gain[:, None, None, None]
+        return scaled
+
+
+class RecordDecoder:
+    """Bytes in, records out. Damage costs only the records that it touches, and is counted."""
+
+    def __init__(self, counts: Counter[str] | None = None) -> None:
+        self.counts: Counter[str] = Counter() if counts is None else counts
+        self._framer = Framer(self.counts)
+
+    def feed(self, data: bytes, *, final: bool = False, eager: bool = False) -> Records:
+        """`final`: the log ends here. `eager`: trust a record that ends just where the data does."""
+        return unpack(self._framer.feed(data, final=final, eager=eager), self.counts)
+
+
+def unpack(framed: Framed, counts: Counter[str]) -> Records:
+    headers = headers_at(framed.buffer, framed.starts)
+    records = len(headers)
+    entries = np.zeros((records, ANTENNAS, headers["streams"].max(initial=1), SUBCARRIERS), "<u2")
+    antennas, sound = np.zeros((records, ANTENNAS), bool), np.zeros(records, bool)
+    layouts = (headers["antenna_sel"].astype(np.uint16) << 4) | (headers["chains"] << 2) | headers["streams"]
+    for layout in np.flatnonzero(np.bincount(layouts)).tolist():
+        chains, streams = layout >> 2 & 3, layout & 3
+        antenna_of_chain = [layout >> 4 + 2 * chain & 3 for chain in range(chains)]
+        rows = np.flatnonzero(layouts == layout)
+        if len(set(antenna_of_chain) - {3}) < chains:
+            counts["bad_antennas"] += len(rows)
+            continue
+        values, zeroed = _unpack_matrices(framed.buffer, framed.starts[rows], chains, streams)
+        for chain, antenna in enumerate(antenna_of_chain):
+            entries[rows, antenna, :streams] = values[:, chain]
+            antennas[rows, antenna] = True
+        sound[rows] = ~zeroed
+        counts["zeroed_records"] += int(zeroed.sum())
+    iq = entries[..., None].view(np.int8)
+    return Records(headers, antennas, iq, *senders_and_checks(framed))[sound]
+
+
+def _unpack_matrices(
+    buffer: bytes, starts: Places, chains: int, streams: int
+) -> tuple[NDArray[np.uint16], NDArray[np.bool_]]:
+    """[record, chain, stream, subcarrier] entries of 16 bits, and which records hold a run of zeros."""
+    word_of_entry, shift_of_word = _bit_layout(chains, streams)
+    # Each 16-bit word holds the start of one entry at most, so all can be shifted into place at once.
+    words = gather(buffer, starts + HEADER.itemsize, 2 * len(shift_of_word)).view("<u2")
+    # Eight zero bytes would be four empty entries in a row, which no received signal gives.
+    zeros = words[:, len(shift_of_word) % 4 :].view(np.uint64) == 0
+    zeroed = np.asarray(zeros.any(axis=1)) if zeros.any() else np.zeros(len(words), bool)
+    following = np.append(words.ravel()[1:], np.uint16(0)).reshape(words.shape)
+    following <<= 16 - shift_of_word
+    words >>= shift_of_word
+    words |= following
+    return words.take(word_of_entry, axis=1, mode="wrap"), zeroed
+
+
+def entry_bits(chains: int, streams: int) -> Places:
+    """[chain, stream, subcarrier]: where each entry starts. Each subcarrier has 3 spare bits first."""
+    chain, stream, subcarrier = np.indices((chains, streams, SUBCARRIERS))
+    bits: Places = 3 + subcarrier * (3 + 16 * chains * streams) + 16 * (chain * streams + stream)
+    return bits
+
+
+@cache
+def _bit_layout(chains: int, streams: int) -> tuple[Places, NDArray[np.uint16]]:
+    word_of_entry, shift = np.divmod(entry_bits(chains, streams), 16)
+    shift_of_word = np.zeros(SUBCARRIERS * chains * streams + 6, np.uint16)
+    shift_of_word[word_of_entry] = shift
+    return word_of_entry, shift_of_word
+
+
+def senders_and_checks(framed: Framed) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
+    """All that is ever read of a frame: who sent it, and its CRC."""
+    senders, checks = (
+        np.full(len(framed.starts), NO_SENDER, np.int64),
+        np.zeros(len(framed.starts), np.uint32),
+    )
+    named = (framed.frames != NO_FRAME) & (framed.starts - framed.frames >= SENDER_AT + 6)
+    if named.any():
+        addresses = gather(framed.buffer, framed.frames[named] + SENDER_AT - 2, 8).view(">i8").ravel()
+        senders[named] = addresses & 0xFFFF_FFFF_FFFF
+        checks[named] = gather(framed.buffer, framed.starts[named] - 4, 4).view("<u4").ravel()
+    return senders, checks
+
+
+def address_number(address: str) -> int:
+    return int(address.replace(":", ""), 16)

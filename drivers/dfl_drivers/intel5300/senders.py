@@ -1,0 +1,64 @@
+"""Tells which of a receiver's links each record belongs to."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dfl_drivers.intel5300.records import NO_SENDER, address_number
+
+NO_LINK = -1
+TRIAL_RECORDS = 50
+MAX_STRANGER_SHARE = 0.2
+
+# A receiver's links: each one's row in a round, and its sender's address. A lone link needs none.
+Addresses = Mapping[int, str | None]
+
+
+class SenderSorter:
+    """Without an address, a link belongs to the log's one sender, and strays are left out.
+
+    If others send a good share too, there is no telling which is ours: `ambiguous` turns true, and
+    no named record is taken.
+    """
+
+    def __init__(self, addresses: Addresses, counts: Counter[str]) -> None:
+        self._counts = counts
+        self._rows = {address_number(address): row for row, address in addresses.items() if address}
+        self._lone_row = next(iter(addresses))
+        self._trial: Counter[int] = Counter()
+        self._leader = NO_SENDER
+        self._named = self._strangers = 0
+
+    @property
+    def ambiguous(self) -> bool:
+        return self._named >= TRIAL_RECORDS and self._strangers > MAX_STRANGER_SHARE * self._named
+
+    def rows(self, senders: NDArray[np.int64]) -> NDArray[np.intp]:
+        """Each record's link, or NO_LINK."""
+        rows = np.full(len(senders), NO_LINK)
+        unnamed = senders == NO_SENDER
+        if self._rows:
+            for sender, row in self._rows.items():
+                rows[senders == sender] = row
+            self._counts["no_address"] += int(unnamed.sum())
+        else:
+            rows[unnamed] = self._lone_row
+            rows[~unnamed] = np.where(self._from_leader(senders[~unnamed]), self._lone_row, NO_LINK)
+        cause = "several_senders" if self.ambiguous else "other_senders"
+        self._counts[cause] += int((~unnamed & (rows == NO_LINK)).sum())
+        return rows
+
+    def _from_leader(self, senders: NDArray[np.int64]) -> NDArray[np.bool_]:
+        on_trial = senders[: max(0, TRIAL_RECORDS - self._named)].tolist()
+        leaders = []
+        for sender in on_trial:
+            self._trial[sender] += 1
+            self._leader = self._trial.most_common(1)[0][0]
+            leaders.append(self._leader)
+        ours: NDArray[np.bool_] = senders == self._leader
+        ours[: len(leaders)] = np.equal(on_trial, leaders)
+        self._named += len(senders)
+        self._strangers += int((~ours).sum())
+        return ours & (not self.ambiguous)
