@@ -1,9 +1,4 @@
-"""The whole flow from rounds to snapshots. Pure: its inputs carry the time, and it does no I/O.
-
-pipeline = Pipeline(config, Store(config.site.state_dir).load(Mesh.of(config)))
-for round_ in rounds:
-    snapshot = pipeline.step(round_)
-"""
+"""The whole flow from rounds to snapshots. Pure: its inputs carry the time, and it does no I/O."""
 
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.site.config import Config
@@ -48,7 +43,9 @@ class Pipeline:
 
     def tick(self, t_s: float) -> Snapshot | None:
         """The state once the rounds have stopped, or None while they still come."""
-        return self.state.silent(t_s) if t_s - self.last_round_s > self.silent_after_s else None
+        if t_s - self.last_round_s <= self.silent_after_s:
+            return None
+        return self.state.silent(t_s, starting=t_s < self.silent_after_s)
 
     def clear(self) -> None:
         """Drops every track and every hold."""

@@ -15,7 +15,11 @@ from typer.core import TyperCommand, TyperGroup
 from dfl_daemon.errors import DflError
 
 COMMANDS = {
+    "run": "Run the daemon.",
+    "status": "Show what the running daemon sees.",
     "calibrate": "Take the empty-room baseline.",
+    "record": "Save the gateway's bytes, to replay them later.",
+    "uninstall": "Remove the site from the broker and from Home Assistant.",
     "replay": "Print one JSON line for each round of a recording.",
 }
 EXAMPLES = """\b

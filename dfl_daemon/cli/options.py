@@ -1,11 +1,11 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dfl_daemon.site.site_file import find_site_file
+from dfl_daemon.site.site_file import find_site_file, read_tables, state_dir_of
 
 if TYPE_CHECKING:
     from dfl_daemon.site.config import Config
@@ -33,8 +33,18 @@ def load_site(config_file: Path | None) -> "Config":
     return load_config(find_site_file(config_file))
 
 
+def find_state_dir(config_file: Path | None) -> Path:
+    """Reads only the [site] table, so that it is quick, and works while another table has a mistake."""
+    path = find_site_file(config_file)
+    return state_dir_of(path, read_tables(path)) or load_site(path).site.state_dir
+
+
 def finite(seconds: float | None) -> float | None:
     """A callback for options, since `min` and `max` let NaN through."""
     if seconds is not None and not abs(seconds) < float("inf"):
         raise typer.BadParameter("give a number")
     return seconds
+
+
+def seconds_option(name: str, text: str) -> Any:
+    return typer.Option(name, metavar="S", min=0, callback=finite, help=text)

@@ -1,13 +1,14 @@
-"""The JSON that subscribers get. The schemas in docs/schemas are generated from these types."""
+"""The JSON about people that subscribers get. docs/schemas is generated from these types."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Literal, NotRequired
+from typing import Literal, NotRequired, cast
 
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from dfl_daemon.site.config import Config
-from dfl_daemon.tracking.snapshot import Snapshot
+from dfl_daemon.tracking.snapshot import Event, EventType, Snapshot
 
 
 class TargetPayload(TypedDict):
@@ -34,6 +35,19 @@ class PositionsPayload(TypedDict):
     targets: list[TargetPayload]
     time: NotRequired[str]
     simulated: NotRequired[Literal[True]]
+
+
+class EventPayload(TypedDict):
+    """Something that happened at `time`. `entered` and `left` without a zone are about the whole site."""
+
+    schema: Literal[1]
+    site: str
+    time: str
+    event_type: EventType
+    zone: NotRequired[str]
+    track: NotRequired[int]
+    node: NotRequired[int]
+    reason: NotRequired[str]
 
 
 def positions(config: Config, snapshot: Snapshot, unix_s: float | None = None) -> PositionsPayload:
@@ -63,6 +77,11 @@ def positions(config: Config, snapshot: Snapshot, unix_s: float | None = None) -
     if config.site.simulated:
         payload["simulated"] = True
     return payload
+
+
+def event(config: Config, happened: Event, unix_s: float) -> EventPayload:
+    given = {key: value for key, value in asdict(happened).items() if value is not None and key != "t_s"}
+    return cast(EventPayload, {"schema": 1, "site": config.site.id, "time": iso_time(unix_s), **given})
 
 
 def iso_time(unix_s: float) -> str:

@@ -9,6 +9,9 @@ from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.tracking.estimate import Estimate, NodeFault
 from dfl_daemon.tracking.snapshot import Event, Health, ProblemCode, TamperCode
 
+# Rounds are partial just after a start, and that must raise no alarm.
+LOW_COVERAGE_AFTER_S = 2.0
+UNDECIDED_AFTER_S = 15.0
 NO_BASELINE = "there is no baseline: empty the area and run `dfl calibrate`"
 
 
@@ -39,11 +42,12 @@ class Monitor:
     def __init__(self) -> None:
         self.faults: dict[ProblemCode, str] = {}
         self._was_live = False
+        self._covered_s = self._decided_s = 0.0
         self._lost: set[int] = set()
 
-    def of_silence(self, calibrated: bool) -> Health:
+    def of_silence(self, calibrated: bool, starting: bool) -> Health:
         problems = self._known_problems(calibrated)
-        if "port" in problems:
+        if starting or "port" in problems:
             self._was_live = False
             return Health(problems)
         problems["no_data"] = "no rounds come from the gateway: check the nodes, or run `dfl doctor`"
@@ -54,12 +58,19 @@ class Monitor:
 
     def of_rounds(self, estimate: Estimate, coverage: float | None, at_least: float) -> Health:
         """`coverage` is None without a baseline."""
+        t_s = estimate.t_s
+        if not self._was_live or coverage is None or coverage >= at_least:
+            self._covered_s = t_s
+        if not self._was_live or coverage is None or estimate.presence is not None:
+            self._decided_s = t_s
         self._was_live = True
         problems = self._known_problems(calibrated=coverage is not None)
         tamper: dict[TamperCode, str] = {}
-        if coverage is not None and coverage < at_least:
+        if t_s - self._covered_s > LOW_COVERAGE_AFTER_S:
             problems["low_coverage"] = f"fewer than {at_least:.0%} of the links can be used"
             tamper["jammed"] = "most of the mesh's links are lost"
+        elif t_s - self._decided_s > UNDECIDED_AFTER_S:
+            problems["undecided"] = "the data cannot tell whether anyone is there: run `dfl doctor`"
         if silent := _nodes(estimate.node_faults, "silent"):
             problems["nodes_silent"] = f"not heard: node {silent}. Check the power"
         if changed := _nodes(estimate.node_faults, "changed"):

@@ -5,7 +5,7 @@ from dfl_daemon.site.config import Config
 from dfl_daemon.tracking.estimate import Estimate
 from dfl_daemon.tracking.health import Coverage, Monitor
 from dfl_daemon.tracking.occupancy import Occupancy
-from dfl_daemon.tracking.snapshot import UNKNOWN, Event, Health, Snapshot
+from dfl_daemon.tracking.snapshot import Snapshot
 from dfl_daemon.tracking.visits import Fence, Visits
 
 
@@ -30,20 +30,13 @@ class SiteState:
         health = self.monitor.of_rounds(estimate, coverage, self._min_coverage)
         events = self.monitor.node_events(estimate)
         if not self._coverage or estimate.presence is None or health.coverage < self._min_coverage:
-            bare = Estimate(estimate.t_s, live_pairs=estimate.live_pairs, node_faults=estimate.node_faults)
-            return self._unknown(bare, health, *events)
+            return Snapshot.unknown(estimate, self._zone_ids, health, *events)
         estimate = self._fence.apply(estimate)
         zones_of_track, moves = self._visits.update(estimate.t_s, estimate.targets)
         blind = self._coverage.blind_zones(estimate.live_pairs, self._min_coverage)
         site, zones = self.occupancy.update(estimate, zones_of_track, blind)
         return Snapshot(estimate.t_s, True, estimate, site, zones, zones_of_track, health, (*events, *moves))
 
-    def silent(self, t_s: float) -> Snapshot:
-        return self._unknown(Estimate(t_s), self.monitor.of_silence(calibrated=self._coverage is not None))
-
-    def failed(self, t_s: float) -> Snapshot:
-        return self._unknown(Estimate(t_s), Health(dict(self.monitor.faults)))
-
-    def _unknown(self, estimate: Estimate, health: Health, *events: Event) -> Snapshot:
-        zones = dict.fromkeys(self._zone_ids, UNKNOWN)
-        return Snapshot(estimate.t_s, False, estimate, UNKNOWN, zones, {}, health, events)
+    def silent(self, t_s: float, starting: bool = False) -> Snapshot:
+        health = self.monitor.of_silence(self._coverage is not None, starting)
+        return Snapshot.unknown(Estimate(t_s), self._zone_ids, health)

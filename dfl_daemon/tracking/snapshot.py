@@ -1,8 +1,8 @@
 """The state of a site at one moment. Every output is derived from it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, Self
 
 from dfl_daemon.tracking.estimate import Estimate
 
@@ -14,18 +14,19 @@ ProblemCode = Literal[
     "no_data",
     "no_baseline",
     "low_coverage",
+    "undecided",
     "nodes_silent",
     "nodes_changed",
     "baseline_stale",
     "solver",
     "storage",
     "control",
-    "config",
 ]
 TamperCode = Literal["jammed", "nodes_changed"]
 
 
-class AreaState(NamedTuple):
+@dataclass(frozen=True)
+class AreaState:
     """A zone, or the whole site. None is unknown."""
 
     occupancy: bool | None = None
@@ -70,3 +71,9 @@ class Snapshot:
     zones_of_track: Mapping[int, list[str]]
     health: Health
     events: tuple[Event, ...] = ()  # since the snapshot before
+
+    @classmethod
+    def unknown(cls, estimate: Estimate, zone_ids: Iterable[str], health: Health, *events: Event) -> Self:
+        """Keeps only what the estimate says about the mesh itself."""
+        bare = Estimate(estimate.t_s, live_pairs=estimate.live_pairs, node_faults=estimate.node_faults)
+        return cls(bare.t_s, False, bare, UNKNOWN, dict.fromkeys(zone_ids, UNKNOWN), {}, health, events)

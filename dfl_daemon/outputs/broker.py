@@ -1,0 +1,102 @@
+"""Connecting to the broker: login, TLS, and what went wrong."""
+
+import asyncio
+import logging
+import os
+import socket
+import ssl
+from collections.abc import Iterable
+from pathlib import Path
+
+import aiomqtt
+from aiomqtt.exceptions import MqttConnectError
+
+from dfl_daemon.errors import ConfigError
+from dfl_daemon.outputs.topics import Message
+from dfl_daemon.site.mqtt_settings import MqttSettings
+
+KEEPALIVE_S = 10
+TIMEOUT_S = 5.0
+MAX_INCOMING = 2000  # room for the retained states of every zone
+CREDENTIAL = "mqtt-password"
+LOGIN_REFUSED = (134, 135)  # bad user name or password, and not authorised
+
+# The library's own log would repeat, at every attempt, what `explain` says once.
+_SILENT = logging.Logger("mqtt", logging.CRITICAL)
+
+
+def make_client(
+    settings: MqttSettings, name: str | None = None, will: Message | None = None
+) -> aiomqtt.Client:
+    """Reads the secrets afresh, so that renewed ones are used. Raises `ConfigError` for a bad file."""
+    return aiomqtt.Client(
+        settings.host,
+        settings.broker_port,
+        username=settings.username,
+        password=_password(settings),
+        tls_context=_tls_context(settings),
+        identifier=name,
+        will=aiomqtt.Will(will.topic, will.payload, will.qos, will.retain) if will else None,
+        clean_session=True,  # no queued request may be replayed at us
+        keepalive=KEEPALIVE_S,
+        timeout=TIMEOUT_S,
+        max_inflight_messages=0,  # no limit, so that messages leave in their order
+        max_queued_incoming_messages=MAX_INCOMING,
+        socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
+        logger=_SILENT,
+    )
+
+
+def check_secrets(settings: MqttSettings) -> None:
+    _password(settings)
+    _tls_context(settings)
+
+
+async def publish(client: aiomqtt.Client, messages: Iterable[Message], timeout_s: float = TIMEOUT_S) -> None:
+    """Sends them in order, and waits for the broker once."""
+    sends = [client.publish(m.topic, m.payload, m.qos, m.retain, timeout=timeout_s) for m in messages]
+    for result in await asyncio.gather(*sends, return_exceptions=True):
+        if result is not None:
+            raise result
+
+
+def explain(settings: MqttSettings, error: Exception) -> str:
+    broker = f"the broker at {settings.host}:{settings.broker_port}"
+    if isinstance(error, ConfigError):
+        return str(error)
+    if isinstance(error, MqttConnectError) and getattr(error.rc, "value", None) in LOGIN_REFUSED:
+        return f"{broker} refused the login: check [mqtt] username and password_file"
+    if "CERTIFICATE_VERIFY_FAILED" in str(error):
+        return f"the certificate of {broker} is not trusted: check [mqtt] host and ca_file. {error}"
+    if "timed out" in str(error):
+        return f"{broker} does not answer: check that it runs, and [mqtt] port, tls and cert_file"
+    return f"no connection to {broker}: {error}"
+
+
+def _password(settings: MqttSettings) -> str | None:
+    path = settings.password_file
+    if not path and settings.username and (folder := os.environ.get("CREDENTIALS_DIRECTORY")):
+        path = Path(folder, CREDENTIAL) if Path(folder, CREDENTIAL).exists() else None
+    if not path:
+        return None
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.readline(1024).rstrip("\n") or None
+    except OSError as error:
+        raise ConfigError(f"[mqtt] password_file: cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"[mqtt] password_file: {path} is not UTF-8 text") from None
+
+
+def _tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
+    if not settings.tls:
+        return None
+    keys = f"ca_file: cannot load {settings.ca_file}"
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.cert_file:
+            keys = f"cert_file: cannot load {settings.cert_file} with its key (PEM, with no passphrase)"
+            context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # never prompt
+    except OSError as error:
+        raise ConfigError(f"[mqtt] {keys}: {error.strerror}") from None
+    return context

@@ -1,0 +1,49 @@
+"""What the daemon hands to its outputs, and what an output is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.site.config import Config
+from dfl_daemon.site.grid import Grid
+from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.tracking.snapshot import Snapshot
+
+Phase = Literal["waiting", "capturing"]
+
+
+@dataclass(frozen=True)
+class Traffic:
+    """How the data flows. Rates are over the last few seconds."""
+
+    counters: Mapping[str, int] = field(default_factory=dict)  # totals: bytes, packets, rounds, drops
+    nodes_heard: tuple[int, ...] = ()
+    rounds_hz: float = 0.0
+    packets_hz: float = 0.0
+    solve_ms: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """A snapshot with all that it takes to show it. After a reload, `config` is a new object."""
+
+    snapshot: Snapshot
+    unix_s: float
+    of_round: bool  # false for the reports that keep coming while there are no rounds
+    config: Config
+    mesh: Mesh
+    grid: Grid | None  # that of the estimate's image
+    baseline: Baseline | None
+    traffic: Traffic
+    calibrating: Phase | None
+
+
+class Output(Protocol):
+    """Both methods run on the event loop. `service.daemon.Daemon.outputs` lists the outputs."""
+
+    def update(self, report: Report) -> None:
+        """Gets every report, the first one before `run` starts. Must return at once."""
+
+    async def run(self) -> None:
+        """Serves until cancelled."""

@@ -1,0 +1,105 @@
+"""Live data for a command: from the running daemon, or else from the port itself."""
+
+import queue
+import time
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from dfl_daemon.errors import DflError
+from dfl_daemon.service.client import Json, NoDaemonError, replies
+from dfl_daemon.site.config import Config, Node
+from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site.source_settings import SourceSettings
+from dfl_daemon.sources.live import make_decoder, open_inputs
+from dfl_drivers.recording import Event, Kind
+from dfl_drivers.rounds import Round, RoundDecoder
+
+TICK_S = 0.1
+MAX_QUEUED_READS = 65_536
+GIVE_UP_S = 10.0
+
+
+def decode(decoder: RoundDecoder, event: Event) -> list[Round]:
+    if event.kind == Kind.BYTES:
+        return decoder.feed(event.t_s, event.data, event.stream)
+    if event.kind == Kind.TICK:
+        return decoder.tick(event.t_s)
+    decoder.reset(event.stream)
+    return []
+
+
+def to_wire(event: Event) -> Json:
+    return {"event": (event.kind, event.stream, event.t_s, b64encode(event.data).decode())}
+
+
+@dataclass(frozen=True)
+class Feed:
+    """`config` has the nodes and source that are in force. Use `events` or `rounds`, once."""
+
+    config: Config
+    events: Iterator[Event]  # ticks keep coming while no bytes do
+    through_daemon: bool
+
+    @property
+    def mesh(self) -> Mesh:
+        return Mesh.of(self.config)
+
+    def rounds(self) -> Iterator[Round]:
+        """Endless, with `t_s` from the feed's opening. Raises `DflError` if the rounds stop."""
+        decoder, first_s, last_s = make_decoder(self.config), None, 0.0
+        for event in self.events:
+            first_s = event.t_s if first_s is None else first_s
+            for round_ in decode(decoder, event):
+                last_s = round_.t_s - first_s
+                yield replace(round_, t_s=last_s)
+            if event.t_s - first_s - last_s > GIVE_UP_S:
+                raise DflError(f"no round came for {GIVE_UP_S:g} s: check the nodes, or run `dfl doctor`")
+
+
+@contextmanager
+def open_feed(config: Config, on_problem: Callable[[str], None] = lambda problem: None) -> Iterator[Feed]:
+    """A port that cannot be opened is an error. One that fails later is reopened, after `on_problem`."""
+    with ExitStack() as stack:
+        try:
+            feed = _from_daemon(config, stack)
+        except NoDaemonError:
+            feed = _from_port(config, stack, on_problem)
+        yield feed
+
+
+def _from_daemon(config: Config, stack: ExitStack) -> Feed:
+    lines = (reply["progress"] for reply in replies(config.site.state_dir, "feed"))
+    site = next(stack.enter_context(closing(lines)))
+    nodes, source = tuple(map(Node.model_validate, site["nodes"])), SourceSettings(**site["source"])
+    wire = (line["event"] for line in lines)
+    events = (Event(Kind(kind), stream, t_s, b64decode(data)) for kind, stream, t_s, data in wire)
+    return Feed(config.model_copy(update={"nodes": nodes, "source": source}), events, through_daemon=True)
+
+
+def _from_port(config: Config, stack: ExitStack, on_problem: Callable[[str], None]) -> Feed:
+    inbox: queue.Queue[Event | str] = queue.Queue(MAX_QUEUED_READS)
+
+    def on_bytes(stream: int, t_s: float, data: bytes) -> None:
+        inbox.put(Event(Kind.BYTES, stream, t_s, data))
+
+    def on_state(stream: int, problem: str | None) -> None:
+        inbox.put(problem or Event(Kind.REOPENED, stream, time.monotonic(), b""))
+
+    def events() -> Iterator[Event]:
+        opened = False
+        while True:
+            item: Event | str | None = None
+            with suppress(queue.Empty):
+                item = inbox.get(timeout=TICK_S)
+            if not isinstance(item, str):
+                opened |= item is not None
+                yield item or Event(Kind.TICK, 0, time.monotonic(), b"")
+            elif opened:
+                on_problem(item)
+            else:
+                raise DflError(item)
+
+    stack.enter_context(open_inputs(config, on_bytes, on_state))
+    return Feed(config, events(), through_daemon=False)

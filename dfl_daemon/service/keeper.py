@@ -1,0 +1,106 @@
+"""What the daemon keeps on disk as it runs: the drift, and the off delays that are running."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, FiniteFloat, ValidationError
+
+from dfl_daemon.calibration.files import write_atomically
+from dfl_daemon.calibration.store import Store
+from dfl_daemon.errors import DflError
+from dfl_daemon.service.worker import Worker
+
+DRIFT_EVERY_S = 300.0
+HOLD_SLACK_S = 60.0  # after a crash, a hold may be wrong by this much; short ones never wear the disk
+MIN_FREE_BYTES = 1 << 20
+
+
+class StoredHolds(BaseModel):
+    format_version: Literal[1] = 1
+    until_unix_s: dict[str, FiniteFloat]  # by zone id; "" is the site
+
+
+@contextmanager
+def lock_state(state_dir: Path) -> Iterator[None]:
+    """The lock is on the folder itself, so it needs no write, and a kill leaves nothing behind."""
+    try:
+        state_dir.mkdir(mode=0o770, parents=True, exist_ok=True)
+        folder = os.open(state_dir, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError as error:
+        raise DflError(f"cannot open {state_dir}: {error.strerror}. Check [site] state_dir") from error
+    try:
+        try:
+            fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise DflError(f"another daemon already runs on {state_dir}: see `dfl status`") from None
+        yield
+    finally:
+        os.close(folder)
+
+
+class Keeper:
+    """Writes from threads of its own, so that a slow disk delays nothing else."""
+
+    def __init__(self, state_dir: Path, worker: Worker) -> None:
+        self._state_dir, self._worker = state_dir, worker
+        self._holds_file = state_dir / "holds.json"
+        self._saved_holds: dict[str, float] = {}
+        self._damage: str | None = None
+        self._drift_due_s = DRIFT_EVERY_S
+
+    def restore_holds(self) -> None:
+        """Before the worker starts."""
+        try:
+            stored = StoredHolds.model_validate_json(self._holds_file.read_bytes())
+        except FileNotFoundError:
+            return
+        except (OSError, ValidationError):
+            self._damage = f"{self._holds_file} cannot be read, and was left as it is: delete it"
+            return
+        self._saved_holds = stored.until_unix_s
+        now_s = self._worker.now_s()
+        until_s = {area: now_s + unix_s - time.time() for area, unix_s in stored.until_unix_s.items()}
+        self._worker.pipeline.state.occupancy.resume(now_s, until_s)
+
+    async def keep(self, everything: bool = False) -> str | None:
+        """Saves what is due, and returns the problem with the disk, if there is one."""
+        try:
+            await self._save_holds(0.5 if everything else HOLD_SLACK_S)
+            if everything or self._worker.now_s() >= self._drift_due_s:
+                await self._save_drift()
+        except DflError as error:
+            return str(error)
+        return self._damage or await asyncio.to_thread(self._disk_problem)
+
+    async def _save_holds(self, slack_s: float) -> None:
+        if self._damage and os.path.lexists(self._holds_file):
+            return
+        self._damage, worker = None, self._worker
+        until_s = await worker.call(lambda: dict(worker.pipeline.state.occupancy.held_until_s))
+        now_s, unix_s = worker.now_s(), time.time()
+        holds = {area: unix_s + end_s - now_s for area, end_s in until_s.items() if end_s > now_s}
+        saved = {area: end_s for area, end_s in self._saved_holds.items() if end_s > unix_s}
+        if any(abs(holds.get(area, unix_s) - saved.get(area, unix_s)) > slack_s for area in holds | saved):
+            data = StoredHolds(until_unix_s=holds).model_dump_json().encode()
+            await asyncio.to_thread(write_atomically, self._holds_file, data)
+            self._saved_holds = holds
+
+    async def _save_drift(self) -> None:
+        if estimator := self._worker.pipeline.estimator:
+            drift = await self._worker.call(estimator.drift)
+            await asyncio.to_thread(Store(self._state_dir).save_drift, drift)
+        self._drift_due_s = self._worker.now_s() + DRIFT_EVERY_S
+
+    def _disk_problem(self) -> str | None:
+        if not os.access(self._state_dir, os.W_OK):
+            return f"cannot write in {self._state_dir}: it is read-only, or gone"
+        if shutil.disk_usage(self._state_dir).free < MIN_FREE_BYTES:
+            return f"the disk of {self._state_dir} is full"
+        return None
