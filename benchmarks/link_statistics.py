@@ -10,15 +10,19 @@ import argparse
 import json
 import os
 import warnings
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from dfl_daemon.simulation.csi import CsiScenario
 from dfl_daemon.simulation.people import Person, Pose
 from dfl_daemon.simulation.rooms import INDOORS, OUTDOORS, Room
 from dfl_daemon.simulation.scenario import Scenario
+from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.source_settings import SourceSettings
 from dfl_daemon.sources.files import open_recording
 from dfl_drivers.rounds import ring_links
 
@@ -144,7 +148,46 @@ def compare(data, name, rooms):
     runs = [
         statistics(*simulated(Room(name, nodes_m, SUITES[name][1], seed), *real)) for seed in range(rooms)
     ]
-    return statistics(*real), {key: np.mean([run[key] for run in runs], axis=0) for key in runs[0]}
+    return statistics(*real), mean_of(runs)
+
+
+def csi_statistics(empty, walk):
+    def amplitudes(rounds):
+        """[round, subcarrier of any antenna and stream], from the rounds of the usual rate."""
+        rounds = list(rounds)
+        usual = Counter(r.channels for r in rounds).most_common(1)[0][0]
+        columns = [column for column, key in enumerate(usual) if key != "rss"]
+        return np.array([r.level_db[0, columns] for r in rounds if r.channels == usual])
+
+    empty, walk = amplitudes(empty), amplitudes(walk)
+    return {
+        "Spread over subcarriers, empty": np.nanstd(np.nanmean(empty, axis=0)),
+        "Round-to-round change, empty": np.nanmedian(rms(np.diff(empty, axis=0), axis=1)),
+        "Round-to-round change, one person": np.nanmedian(rms(np.diff(walk, axis=0), axis=1)),
+    }
+
+
+def compare_csi(data, rooms):
+    """The recording gives no geometry or route, so ours is a 4 m link across a square, and a random walk."""
+    runs = []
+    for seed in range(rooms):
+        room = Room("csi", np.array([(0, 2), (4, 2), (2, 0), (2, 4)]), INDOORS, seed)
+        empty, walk = (
+            CsiScenario(Scenario(room, people), links=[(1, 2)], packet_hz=50)
+            for people in ((), random_walkers(room, 1, 30, start_s=-3, seed=seed))
+        )
+        runs.append(csi_statistics((r for r, _ in empty.rounds(5)), (r for r, _ in walk.rounds(25))))
+    source = SourceSettings(format="intel5300", links=[{"tx": 1, "rx": 2}])
+    config = empty.config().model_copy(update={"source": source})
+    with (
+        open_recording([data / "csi-room" / "A-0p.dat"], config) as nobody,
+        open_recording([data / "csi-room" / "A-1p.dat"], config) as somebody,
+    ):
+        return csi_statistics(nobody.rounds(), somebody.rounds()), mean_of(runs)
+
+
+def mean_of(runs):
+    return {key: np.mean([run[key] for run in runs], axis=0) for key in runs[0]}
 
 
 def print_table(head, rows):
@@ -177,6 +220,8 @@ def main():
             if key not in keys
         ]
         print_table([f"{SUITES[name][0]} ({name})", *(f"from {low} m" for low in EXCESS_M[:-1])], rows)
+    real, ours = compare_csi(arguments.data, arguments.rooms)
+    print_table(["One CSI link", "csi-room"], [[key, f"{real[key]:.2f} / {ours[key]:.2f}"] for key in real])
 
 
 if __name__ == "__main__":

@@ -1,11 +1,11 @@
-"""Plays timed bytes in real time, as a gateway on a pseudo-terminal."""
+"""Plays timed bytes in real time, as a gateway on a pseudo-terminal or as growing logs."""
 
 import os
 import threading
 import time
 import tty
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -59,6 +59,21 @@ class Player(ABC):
     @abstractmethod
     def _deliver(self, chunk: Chunk) -> float:
         """Returns the seconds for which the reader held it up, so that no burst follows."""
+
+
+class Loggers(Player):
+    """Appends each stream to a file of its own, as the CSI Tool's `log_to_file` does."""
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        super().__init__()
+        self._paths = paths
+        for path in paths:
+            path.touch()
+
+    def _deliver(self, chunk: Chunk) -> float:
+        with self._paths[chunk.stream].open("ab") as file:
+            file.write(chunk.data)
+        return 0.0
 
 
 class Gateway(Player):

@@ -80,6 +80,8 @@ def trace(room: Room, nodes_m: Floats, facing_rad: Floats, links: Ints, band: Ba
         pattern = np.cos(bearing + lobes_rad[slots, 0]) + np.cos(2 * bearing + lobes_rad[slots, 1])
         amplitude *= 10 ** (PATTERN_DB * pattern / 20)
 
+    detour_m = rng.exponential(room.surroundings.detour_m, len(spots))
+    length_m[:, len(reflection) :] += detour_m
     arrival_x = (turn - receiver)[..., 0] / np.maximum(back_m, 0.05)
     order = np.argsort(-np.abs(amplitude), axis=1)[:, : np.count_nonzero(amplitude.any(axis=0))]
 
@@ -91,7 +93,11 @@ def trace(room: Room, nodes_m: Floats, facing_rad: Floats, links: Ints, band: Ba
     kept = order[:, :STRONGEST_RAYS]
     nothing = np.zeros((len(links), len(band.wavenumber)), np.complex64)
     range_m = np.linalg.norm(spots[:, None] - nodes, axis=2)
-    glow = strength[:, None] / (range_m + NEAR_M) * phasor(band.wavenumber[:, None, None] * range_m)
+    glow = (
+        strength[:, None]
+        / (range_m + NEAR_M)
+        * phasor(band.wavenumber[:, None, None] * (range_m + detour_m[:, None]))
+    )
     return Rays(
         band,
         sender[:, 0],

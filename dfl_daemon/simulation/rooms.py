@@ -20,19 +20,28 @@ class Surroundings:
     ceiling: float
     wall: float
     scatterer_m: float  # a scatterer's typical strength: sqrt(cross-section / 4 pi)
+    detour_m: float  # the mean extra path of a scattered ray, which stands for its further bounces
     obstruction_db_per_m: float  # the mean loss of a direct ray to furniture and partitions
     flutter: float  # the part of a link's field that changes by itself
     noise_db: float  # the receivers' own noise, before the 1 dB steps
 
 
 OUTDOORS = Surroundings(
-    floor=0.35, ceiling=0, wall=0, scatterer_m=0.28, obstruction_db_per_m=0, flutter=0.04, noise_db=0.12
+    floor=0.35,
+    ceiling=0,
+    wall=0,
+    scatterer_m=0.28,
+    detour_m=0,
+    obstruction_db_per_m=0,
+    flutter=0.04,
+    noise_db=0.12,
 )
 INDOORS = Surroundings(
     floor=0.4,
     ceiling=0.4,
     wall=0.55,
     scatterer_m=0.52,
+    detour_m=12,
     obstruction_db_per_m=0.65,
     flutter=0.03,
     noise_db=0.25,

@@ -83,7 +83,7 @@ class Scenario:
         """The site's file, with `source` as further keys of its [source] table."""
         if format == "link-table":
             source["channels"] = self.channels
-        lines = ["[site]", f'id = "simulated-{self.room.name}"', "", "[source]"]
+        lines = ["[site]", f'id = "simulated-{self.room.name}"', "simulated = true", "", "[source]"]
         lines += [f"{key} = {json.dumps(value)}" for key, value in {"format": format, **source}.items()]
         for slot, (x_m, y_m) in enumerate(self.room.nodes_m):
             lines += ["", "[[nodes]]", f"id = {slot + 1}", f"x = {x_m:.3f}", f"y = {y_m:.3f}"]
@@ -175,5 +175,6 @@ class Scenario:
 
 def ticks(step_s: float, seconds: float, start_s: float = 0.0) -> Iterator[float]:
     """The multiples of `step_s` from `start_s` on, for `seconds`."""
-    times_s = (index * step_s for index in itertools.count(math.ceil(start_s / step_s)))
-    return itertools.takewhile(lambda t_s: t_s < start_s + seconds, times_s)
+    end = (start_s + seconds) / step_s
+    indices = itertools.takewhile(lambda index: index < end, itertools.count(math.ceil(start_s / step_s)))
+    return (index * step_s for index in indices)

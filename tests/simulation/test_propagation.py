@@ -8,7 +8,7 @@ from dfl_daemon.simulation.rooms import Room, Surroundings, laboratory
 from dfl_drivers.rounds import ring_links
 
 BAND = Band(np.array([2.44e9]), np.zeros(1))
-FREE_SPACE = Surroundings(0, 0, 0, 0, 0, 0, 0)
+FREE_SPACE = Surroundings(0, 0, 0, 0, 0, 0, 0, 0)
 
 
 def propagation(room):
