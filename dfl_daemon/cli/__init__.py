@@ -15,6 +15,7 @@ from typer.core import TyperCommand, TyperGroup
 from dfl_daemon.errors import DflError
 
 COMMANDS = {
+    "demo": "Watch two people in a simulated room.",
     "run": "Run the daemon.",
     "status": "Show what the running daemon sees.",
     "calibrate": "Take the empty-room baseline.",

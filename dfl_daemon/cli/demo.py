@@ -1,0 +1,46 @@
+"""dfl demo"""
+
+import asyncio
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from dfl_daemon.cli.options import finite
+from dfl_daemon.errors import DflError
+
+
+def demo(
+    seconds: Annotated[
+        float | None,
+        typer.Option(
+            min=0, callback=finite, metavar="N", help="Stop after N seconds. People come after about 12."
+        ),
+    ] = None,
+    csi: Annotated[
+        bool, typer.Option("--csi", help="Simulate Intel 5300 Wi-Fi cards, not a ring of motes.")
+    ] = False,
+    port: Annotated[
+        int,
+        typer.Option(min=0, max=65535, metavar="N", help="The broker's port. If it is taken, a free one."),
+    ] = 1883,
+) -> None:
+    """Watch two people in a simulated room, through the real daemon and an embedded broker.
+
+    When stdout is no terminal, it prints the `positions` payloads that its subscriber gets.
+
+    \b
+    Examples:
+      dfl demo
+      dfl demo --csi
+      dfl demo --seconds 30 | jq .targets
+    """
+    if not find_spec("amqtt"):
+        raise DflError(
+            "the demo needs the `demo` extra, which adds a broker: install dfl again as 'dfl[demo]', "
+            "or in a checkout run pip install '.[demo]'"
+        )
+    from dfl_daemon.demo.session import run_demo
+    from dfl_daemon.demo.stage import CsiStage, Stage
+
+    asyncio.run(run_demo(CsiStage if csi else Stage, seconds, port))

@@ -1,0 +1,1 @@
+"""The demo: a simulated mesh, an embedded broker, the real daemon, and a subscriber to watch."""

@@ -1,0 +1,105 @@
+"""`dfl demo` as a user runs it."""
+
+import json
+import os
+import re
+import select
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import pytest
+
+from tests.support.daemon import DFL, dfl
+from tests.support.programs import wait_for
+
+
+@contextmanager
+def demo(folder, *arguments, stdout=subprocess.PIPE):
+    """In a process group of its own, with its files in `folder`. Both must be empty afterwards."""
+    with subprocess.Popen(
+        [*DFL, "demo", "--port", "0", "--seconds", "90", *arguments],
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"TMPDIR": str(folder), "TERM": "xterm"},
+        start_new_session=True,
+    ) as process:
+        try:
+            yield process
+            with pytest.raises(ProcessLookupError):
+                os.killpg(process.pid, 0)
+            assert not list(folder.iterdir())
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def ends(process, status=0):
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == status, errors
+    assert "Traceback" not in errors
+    return errors
+
+
+def first_payload(process, wanted):
+    return next((payload for payload in map(json.loads, process.stdout) if wanted(payload)), None)
+
+
+def test_a_subscriber_gets_people_and_sigterm_leaves_nothing_behind(tmp_path):
+    with demo(tmp_path) as process:
+        payload = first_payload(process, lambda payload: payload["targets"])
+        process.terminate()
+        assert "SIMULATED" in ends(process)
+    assert payload["simulated"]
+    assert payload["site"].startswith("simulated-")
+    assert -1 < payload["targets"][0]["x"] < 7
+
+
+def test_csi_is_sensed_and_ctrl_c_leaves_nothing_behind(tmp_path):
+    with demo(tmp_path, "--csi") as process:
+        payload = first_payload(process, lambda payload: payload["presence"] is not None)
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Intel 5300" in ends(process)
+    assert payload["site"] == "simulated-csi"
+
+
+def test_it_ends_by_itself_and_leaves_a_taken_port_alone(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        taken = str(other.getsockname()[1])
+        with demo(tmp_path, "--seconds", "1", "--port", taken) as process:
+            assert re.search(r"127\.0\.0\.1:(\d+)", ends(process))[1] != taken
+
+
+def test_in_a_terminal_it_draws_and_then_restores_the_screen(tmp_path):
+    ours, theirs = os.openpty()
+    screen = bytearray()
+
+    def shows(text):
+        while select.select([ours], [], [], 0)[0]:
+            screen.extend(os.read(ours, 1 << 16))
+        return text in screen
+
+    with demo(tmp_path, stdout=theirs) as process:
+        wait_for(lambda: shows(b"SIMULATED") and shows(b"online"), "the daemon's status on the screen")
+        process.terminate()
+        wait_for(lambda: shows(b"\x1b[?1049l"), "the ordinary screen")
+        ends(process)
+    os.close(ours)
+    os.close(theirs)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the daemon through /proc")
+def test_the_death_of_its_daemon_is_an_error(tmp_path):
+    with demo(tmp_path) as process:
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
+        os.kill(int(wait_for(children.read_text, "the daemon").split()[0]), signal.SIGKILL)
+        assert "`dfl run` ended with status -9" in ends(process, status=1)
+
+
+def test_without_its_extra_it_says_how_to_install_it(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['amqtt'] = None")
+    assert "dfl[demo]" in dfl("demo", status=1, env=os.environ | {"PYTHONPATH": str(tmp_path)}).stderr
