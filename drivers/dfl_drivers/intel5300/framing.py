@@ -86,16 +86,18 @@ class Framer:
             if not settled and size < min(reached + HEADER.itemsize, end + MAX_WAITING_BYTES):
                 self._waiting = log.buffer[keep_from:]
                 break
+            if following is None and index + 1 < found:
+                log.look_back_for_frame(index + 1)
             whole = following is not None or self._survives(log, index, end, reached)
             if index >= 0:
                 sound[index] = whole
             index = index + 1 if following is None else following
-            if following is None and index < found:
-                log.look_back_for_frame(index)
         else:
             self._in_damage = not final and end != size
             if self._in_damage:
                 self._waiting = log.buffer[max(log.starts.max(initial=-1) + 1, size - MAX_FRAME_BYTES) :]
+        if self._strict:  # where frames are logged, a missing one may lie inside the record before
+            sound[:-1] &= (log.frames[:-1] == NO_FRAME) | (log.frames[1:] != NO_FRAME)
         return Framed(log.buffer, log.starts[sound], log.frames[sound])
 
     def _survives(self, log: "_Log", index: int, end: int, reached: int) -> bool:
@@ -105,7 +107,7 @@ class Framer:
             self._counts["cut_short"] += size < reached and size - end < MAX_WAITING_BYTES
             return end == size or (end < size and not self._strict)
         self._counts["damaged_records"] += not self._in_damage
-        overlapped = not is_last and log.starts[index + 1] < end
+        overlapped = not is_last and log.start_with_frame(index + 1) < end
         after = log.buffer[end : end + PREFIX_BYTES]
         like_a_prefix = CSI_CODE in after or FRAME_CODE in after or int.from_bytes(after[:2]) in _CSI_LENGTHS
         return not overlapped and not self._strict and (like_a_prefix or not any(after))

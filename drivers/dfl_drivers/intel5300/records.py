@@ -26,6 +26,17 @@ _RSSI_TO_DBM = -44
 _UNKNOWN_NOISE_DBM, _USUAL_NOISE_DBM = -127, -92
 _POWER_SPLIT = np.array([1, 2, 10**0.45])  # by streams, as the card reckons it
 
+_ANTENNA_OF_CHAIN = np.arange(256)[:, None] >> np.array([0, 2, 4]) & 3  # [antenna_sel, chain]
+
+
+def _antennas_used(chains: int) -> NDArray[np.bool_]:
+    """[antenna_sel, antenna], with none used where the chains do not name that many real antennas."""
+    used = (_ANTENNA_OF_CHAIN[:, :chains, None] == np.arange(ANTENNAS)).any(axis=1)
+    return np.asarray(used & (np.sum(used, axis=1, keepdims=True) == chains))
+
+
+_ANTENNAS_USED = np.array([_antennas_used(chains) for chains in range(ANTENNAS + 1)])
+
 
 @dataclass(frozen=True, eq=False)
 class Records:
@@ -79,23 +90,19 @@ class RecordDecoder:
 
 def unpack(framed: Framed, counts: Counter[str]) -> Records:
     headers = headers_at(framed.buffer, framed.starts)
-    records = len(headers)
-    entries = np.zeros((records, ANTENNAS, headers["streams"].max(initial=1), SUBCARRIERS), "<u2")
-    antennas, sound = np.zeros((records, ANTENNAS), bool), np.zeros(records, bool)
-    layouts = (headers["antenna_sel"].astype(np.uint16) << 4) | (headers["chains"] << 2) | headers["streams"]
-    for layout in np.flatnonzero(np.bincount(layouts)).tolist():
-        chains, streams = layout >> 2 & 3, layout & 3
-        antenna_of_chain = [layout >> 4 + 2 * chain & 3 for chain in range(chains)]
-        rows = np.flatnonzero(layouts == layout)
-        if len(set(antenna_of_chain) - {3}) < chains:
-            counts["bad_antennas"] += len(rows)
-            continue
-        values, zeroed = _unpack_matrices(framed.buffer, framed.starts[rows], chains, streams)
-        for chain, antenna in enumerate(antenna_of_chain):
-            entries[rows, antenna, :streams] = values[:, chain]
-            antennas[rows, antenna] = True
-        sound[rows] = ~zeroed
-        counts["zeroed_records"] += int(zeroed.sum())
+    chains, streams = headers["chains"], headers["streams"]
+    antennas = _ANTENNAS_USED[chains, headers["antenna_sel"]]
+    sound = antennas[:, 0] | antennas[:, 1] | antennas[:, 2]
+    counts["bad_antennas"] += len(sound) - int(np.count_nonzero(sound))
+    entries = np.zeros((len(headers), ANTENNAS, streams.max(initial=1), SUBCARRIERS), "<u2")
+    shapes = (4 * chains + streams) * sound
+    for shape in (np.flatnonzero(np.bincount(shapes)[1:]) + 1).tolist():
+        rows = np.flatnonzero(shapes == shape)
+        values, zeroed = _unpack_matrices(framed.buffer, framed.starts[rows], *divmod(shape, 4))
+        antenna_of_chain = _ANTENNA_OF_CHAIN[headers["antenna_sel"][rows], : values.shape[1]]
+        entries[rows[:, None], antenna_of_chain, : values.shape[2]] = values
+        sound[rows[zeroed]] = False
+        counts["zeroed_records"] += int(np.count_nonzero(zeroed))
     iq = entries[..., None].view(np.int8)
     return Records(headers, antennas, iq, *senders_and_checks(framed))[sound]
 
@@ -104,16 +111,15 @@ def _unpack_matrices(
     buffer: bytes, starts: Places, chains: int, streams: int
 ) -> tuple[NDArray[np.uint16], NDArray[np.bool_]]:
     """[record, chain, stream, subcarrier] entries of 16 bits, and which records hold a run of zeros."""
-    word_of_entry, shift_of_word = _bit_layout(chains, streams)
+    word_of_entry, shift_of_word, carry_of_word = _bit_layout(chains, streams)
     # Each 16-bit word holds the start of one entry at most, so all can be shifted into place at once.
     words = gather(buffer, starts + HEADER.itemsize, 2 * len(shift_of_word)).view("<u2")
     # Eight zero bytes would be four empty entries in a row, which no received signal gives.
     zeros = words[:, len(shift_of_word) % 4 :].view(np.uint64) == 0
     zeroed = np.asarray(zeros.any(axis=1)) if zeros.any() else np.zeros(len(words), bool)
-    following = np.append(words.ravel()[1:], np.uint16(0)).reshape(words.shape)
-    following <<= 16 - shift_of_word
+    carried = words << carry_of_word
     words >>= shift_of_word
-    words |= following
+    words.ravel()[:-1] |= carried.ravel()[1:]
     return words.take(word_of_entry, axis=1, mode="wrap"), zeroed
 
 
@@ -125,11 +131,12 @@ def entry_bits(chains: int, streams: int) -> Places:
 
 
 @cache
-def _bit_layout(chains: int, streams: int) -> tuple[Places, NDArray[np.uint16]]:
+def _bit_layout(chains: int, streams: int) -> tuple[Places, NDArray[np.uint16], NDArray[np.uint16]]:
+    """Each entry's word; each word's shift down; and its shift up, to complete the word before."""
     word_of_entry, shift = np.divmod(entry_bits(chains, streams), 16)
     shift_of_word = np.zeros(SUBCARRIERS * chains * streams + 6, np.uint16)
     shift_of_word[word_of_entry] = shift
-    return word_of_entry, shift_of_word
+    return word_of_entry, shift_of_word, np.roll(16 - shift_of_word, 1).astype(np.uint16)
 
 
 def senders_and_checks(framed: Framed) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
