@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from dfl_daemon.arrays import Floats
+from dfl_daemon.arrays import Floats, Ints
 from dfl_daemon.errors import ConfigError
 
 MAX_CELLS = 40_000
@@ -42,3 +42,25 @@ class Grid:
     def image(self, values: Floats) -> Floats:
         """One value for each cell as [row, column], with row 0 at the bottom."""
         return values.reshape(self.shape)
+
+    def cell_at(self, point_m: Floats) -> int:
+        """The nearest cell."""
+        column, row = ((point_m - self.origin_m) // self.cell_m).tolist()
+        rows, columns = self.shape
+        return min(max(int(row), 0), rows - 1) * columns + min(max(int(column), 0), columns - 1)
+
+    def corners(self, points_m: Floats) -> tuple[Ints, Floats]:
+        """The four cells around each point and their bilinear weights, both as [corner, point]."""
+        rows, columns = self.shape
+        x, y = np.clip((points_m - self.centres_m[0]) / self.cell_m, 0, (columns - 1, rows - 1)).T
+        column, row = x.astype(np.intp), y.astype(np.intp)
+        right, up = x - column, y - row
+        cell, across, above = row * columns + column, column < columns - 1, (row < rows - 1) * columns
+        cells = np.array([cell, cell + across, cell + above, cell + across + above])
+        return cells, np.array([(1 - right) * (1 - up), right * (1 - up), (1 - right) * up, right * up])
+
+    def lattice(self, stride: int) -> Ints:
+        """Every so many cells each way, as [row, column]."""
+        cells = np.arange(self.shape[0] * self.shape[1]).reshape(self.shape)
+        first_row, first_column = ((size - 1) % stride // 2 for size in self.shape)
+        return cells[first_row::stride, first_column::stride]

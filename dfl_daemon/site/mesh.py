@@ -34,3 +34,28 @@ class Mesh:
     @cached_property
     def pair_of_link(self) -> Ints:
         return np.unique(np.sort(self.links, axis=1), axis=0, return_inverse=True)[1].ravel()
+
+    @cached_property
+    def pair_length_m(self) -> Floats:
+        first_m, second_m = self.nodes_m[self.pairs.T]
+        return np.hypot(*(first_m - second_m).T)
+
+    @cached_property
+    def incidence(self) -> Floats:
+        """[pair, slot]: 1 where the node is an end of the pair."""
+        ends: Floats = np.eye(len(self.node_ids), dtype=np.float32)[self.pairs].sum(axis=1)
+        return ends
+
+    def fold(self, values: Floats) -> Floats:
+        """The mean of [link, channel] values for each pair, or NaN if it has none."""
+        heard = np.isfinite(values)
+        total = np.bincount(self.pair_of_link, np.where(heard, values, 0).sum(axis=1))
+        count = np.bincount(self.pair_of_link, heard.sum(axis=1))
+        return total / np.where(count > 0, count, np.nan)
+
+    def depth_m(self, points_m: Floats) -> Floats:
+        """How far each point lies within the nodes' convex hull; negative outside."""
+        angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+        outwards = np.array([np.cos(angles), np.sin(angles)])
+        depth_m: Floats = ((self.nodes_m @ outwards).max(axis=0) - points_m @ outwards).min(axis=-1)
+        return depth_m

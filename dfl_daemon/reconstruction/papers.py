@@ -1,0 +1,72 @@
+"""Each paper's own method, with its misprints mended and none of our additions."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from dfl_daemon.arrays import Floats, Ints
+from dfl_daemon.reconstruction.laplace import Laplace, Rules
+from dfl_daemon.reconstruction.mbcs import counted
+from dfl_daemon.reconstruction.problem import Basis, Columns, Problem, Task
+
+LAPLACE_CELL_M = 0.2
+LAPLACE_RULES = Rules(
+    positive=False,
+    sparsity_from_all_cells=True,
+    first_variance=0.01,
+    noise_every=10,  # "not in each iteration"; the paper's algorithm box is lost
+    max_steps=1000,
+    min_gain=0.01,
+)
+MBCS_CELL_M = 0.5
+MBCS_ITERATIONS = 50
+MBCS_RESIDUAL = 1e-3
+
+
+class Found(NamedTuple):
+    cells: Ints
+    image: Floats  # [cell]
+
+
+def laplace(basis: Basis, y: Floats) -> Found:
+    """The shadowing image, and its brightest pixel."""
+    problem = Problem([Task(basis, y)])
+    solver = Laplace(problem, LAPLACE_RULES)
+    solver.solve(Columns.of_all(problem), charge=0)
+    image = np.zeros(len(basis.atoms))
+    image[solver.support.cells] = solver.amplitudes()[0]
+    return Found(np.flatnonzero((image == image.max()) & (image > 0))[:1], image)
+
+
+def mbcs(atoms: Sequence[Floats], y: Floats) -> Found:
+    """Algorithm 1, for a [cell, link] dictionary and a row of `y` for each channel."""
+    *_, found = mbcs_iterations(atoms, y, MBCS_ITERATIONS)
+    return found
+
+
+def mbcs_iterations(atoms: Sequence[Floats], y: Floats, iterations: int) -> Iterator[Found]:
+    """What Algorithm 1 would give if it stopped after each iteration."""
+    heard = np.isfinite(y)
+    tasks = [
+        (each[:, rows].astype(float), row[rows]) for each, row, rows in zip(atoms, y, heard, strict=True)
+    ]
+    tasks = [task for task in tasks if task[1].size]
+    variance = np.ones(len(atoms[0]))  # 1 / alpha
+    noise = 0.1 * float(np.mean(y[heard] ** 2)) + 1e-9  # 1 / beta; the paper gives no start for either
+    for _ in range(iterations):
+        means, fitted, residuals = zip(*(_posterior(*task, variance, noise) for task in tasks), strict=True)
+        mean, residual, determined = np.array(means), np.array(residuals), np.sum(fitted, axis=0)
+        variance = (mean**2).sum(axis=0) / np.maximum(determined, 1e-300)  # Eq. 21
+        noise = max(residual @ residual / max(heard.sum() - determined.sum(), 1e-9), 1e-9)  # Eq. 22
+        yield Found(np.flatnonzero(counted(mean, residual)), mean[residual.argmin()])
+        if residual.sum() < MBCS_RESIDUAL:
+            return
+
+
+def _posterior(atoms: Floats, y: Floats, variance: Floats, noise: float) -> tuple[Floats, Floats, float]:
+    """Eq. 16 to 19: the mean, each cell's 1 - alpha Σ, and the residual's norm."""
+    inverse = np.linalg.inv((atoms.T * variance) @ atoms + noise * np.eye(len(y)))
+    projected = atoms @ inverse
+    mean = variance * (projected @ y)
+    return mean, variance * np.einsum("cl,cl->c", projected, atoms), float(np.linalg.norm(y - mean @ atoms))

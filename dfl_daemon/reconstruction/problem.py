@@ -1,0 +1,174 @@
+"""A sparse problem y = Φθ + noise for each task, as the inner products that the solvers need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dfl_daemon.arrays import Floats, Ints
+
+
+class Basis:
+    """A dictionary, and the shape of the noise on its rows: diag(1 / weights) + shared shared'.
+
+    `atoms` is [cell, row], so that the dictionary's column for a cell is contiguous. `shared` is
+    [row, factor], for errors that rows have in common. A row with no weight is never used.
+    """
+
+    def __init__(self, atoms: Floats, weights: Floats | None = None, shared: Floats | None = None) -> None:
+        rows = atoms.shape[1]
+        self.atoms = atoms
+        self.weights = (np.ones(rows) if weights is None else weights).astype(atoms.dtype)
+        self.shared = (np.zeros((rows, 0)) if shared is None else shared).astype(atoms.dtype)
+        self.weighted_shared = self.weights[:, None] * self.shared
+        # Sums over all rows. A solve takes its few missing rows back out of them.
+        self.power = np.einsum("cr,cr,r->c", atoms, atoms, self.weights)
+        self.load = atoms @ self.weighted_shared
+        self.core = np.eye(self.shared.shape[1]) + self.shared.T.astype(float) @ self.weighted_shared
+        self.core_inverse = np.linalg.inv(self.core).astype(atoms.dtype)
+
+
+@dataclass(frozen=True)
+class Amplitude:
+    """The prior on θ for a person: the people of one solve have a common part, and each their own."""
+
+    mean: float = 1.0
+    common_sd: float = 0.5
+    own_sd: float = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    basis: Basis
+    y: Floats  # [row], NaN where missing
+    amplitude: Amplitude = Amplitude()
+    min_noise: float = 1e-6  # the model's own error, as a standard deviation
+    trust: float = 1.0  # scales the task's evidence, where its rows are not independent
+
+
+class _Rows:
+    """One task, without its missing rows."""
+
+    def __init__(self, task: Task) -> None:
+        self.basis = basis = task.basis
+        heard = np.isfinite(task.y)
+        self.weights = basis.weights * heard
+        self.missing = np.flatnonzero(basis.weights != self.weights)
+        self.core_inverse = basis.core_inverse
+        if self.missing.size:
+            lost = basis.shared[self.missing].T @ basis.weighted_shared[self.missing]
+            self.core_inverse = np.linalg.inv(basis.core - lost).astype(basis.atoms.dtype)
+        self.y = np.where(heard, task.y, 0).astype(basis.atoms.dtype)
+        self.white_y = self.over_noise(self.y)
+
+    def over_noise(self, vector: Floats) -> Floats:
+        """C⁻¹ times the vector, by Woodbury's identity."""
+        shared = self.basis.shared
+        result: Floats = vector - shared @ (self.core_inverse @ ((self.weights * vector) @ shared))
+        return self.weights * result
+
+    def power(self, cells: Ints, atoms: Floats) -> Floats:
+        power, load = self.basis.power[cells], self.basis.load[cells]
+        if self.missing.size:
+            lost = atoms[:, self.missing]
+            power = power - (lost * lost) @ self.basis.weights[self.missing]
+            load = load - lost @ self.basis.weighted_shared[self.missing]
+        return np.maximum(power - np.einsum("cf,cf->c", load @ self.core_inverse, load), 0)
+
+
+class Problem:
+    """All products are under C⁻¹, for a noise of unit scale; the solvers estimate the scale."""
+
+    def __init__(self, tasks: Sequence[Task]) -> None:
+        self.tasks = tasks
+        self.rows = [_Rows(task) for task in tasks]
+        self.row_count = np.array([np.count_nonzero(rows.weights) for rows in self.rows])
+        self.energy = np.array([rows.y @ rows.white_y for rows in self.rows], dtype=float)
+        self.trust = np.array([task.trust for task in tasks])
+        self.min_variance = np.array([task.min_noise for task in tasks]) ** 2
+        self._white_atoms: dict[int, list[Floats]] = {}
+
+    def white_atoms(self, cell: int) -> list[Floats]:
+        if cell not in self._white_atoms:
+            self._white_atoms[cell] = [rows.over_noise(rows.basis.atoms[cell]) for rows in self.rows]
+        return self._white_atoms[cell]
+
+    def precision(self, residual: Floats, fitted: Floats | float) -> Floats:
+        """β of each task, from its squared residual and the number of amplitudes fitted to it."""
+        return 1 / np.maximum(residual / np.maximum(self.row_count - fitted, 1), self.min_variance)
+
+
+class Columns:
+    """The products for some cells only, so that work follows the people and not the size of the site."""
+
+    def __init__(self, problem: Problem, cells: Ints, atoms: Sequence[Floats] | None = None) -> None:
+        """`atoms` saves gathering the same cells' atoms again in each solve."""
+        self.cells = cells
+        self._problem = problem
+        self._atoms = atoms or [task.basis.atoms[cells] for task in problem.tasks]
+        each = list(zip(problem.rows, self._atoms, strict=True))
+        self.power = np.array([rows.power(cells, atoms) for rows, atoms in each], dtype=float)  # φ'φ
+        self.match = np.array([atoms @ rows.white_y for rows, atoms in each], dtype=float)  # φ'y
+        self._cross: dict[int, Floats] = {}
+
+    @classmethod
+    def of_all(cls, problem: Problem) -> "Columns":
+        atoms = [task.basis.atoms for task in problem.tasks]
+        return cls(problem, np.arange(len(atoms[0])), atoms)
+
+    def cross(self, support: Sequence[int]) -> Floats:
+        """Φ'φ, as [task, cell of the support, cell]."""
+        if new := [cell for cell in support if cell not in self._cross]:
+            white = zip(*map(self._problem.white_atoms, new), strict=True)
+            products = np.array([np.array(z) @ atoms.T for z, atoms in zip(white, self._atoms, strict=True)])
+            self._cross.update(zip(new, products.swapaxes(0, 1), strict=True))
+        cross = np.empty((len(self.power), len(support), len(self.cells)))
+        for index, cell in enumerate(support):
+            cross[:, index] = self._cross[cell]
+        return cross
+
+
+class Support:
+    """The cells in the model, with their products: `gram` is Φ'Φ and `match` is Φ'y for each task."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self.cells: list[int] = []
+        self.gram: Floats = np.zeros((len(problem.tasks), 0, 0))
+        self.match: Floats = np.zeros((len(problem.tasks), 0))
+
+    def put(self, index: int, cell: int) -> None:
+        """Replaces the cell at this index, or adds one at the end."""
+        if index == len(self.cells):
+            gram, match = np.empty(np.add(self.gram.shape, (0, 1, 1))), np.empty((len(self.gram), index + 1))
+            gram[:, :index, :index], match[:, :index] = self.gram, self.match
+            self.gram, self.match = gram, match
+        self.cells[index : index + 1] = [cell]
+        for task, white in enumerate(self._problem.white_atoms(cell)):
+            rows = self._problem.rows[task]
+            self.gram[task, index] = self.gram[task, :, index] = rows.basis.atoms[self.cells] @ white
+            self.match[task, index] = rows.y @ white
+
+    def remove(self, index: int) -> None:
+        keep = self.others(index)
+        del self.cells[index]
+        self.gram, self.match = self.gram[:, keep[:, None], keep], self.match[:, keep]
+
+    def others(self, index: int | None) -> Ints:
+        return np.array([other for other in range(len(self.cells)) if other != index], dtype=np.intp)
+
+    def residual(self, amplitudes: Floats) -> Floats:
+        """|y - Φθ|² of each task, for amplitudes as [task, cell]."""
+        fitted = (self.gram @ amplitudes[..., None])[..., 0]
+        residual: Floats = self._problem.energy + (amplitudes * (fitted - 2 * self.match)).sum(axis=1)
+        return residual
+
+
+def log_ratio(s: Floats, q: Floats, mean: Floats | float, variance: Floats | float) -> Floats:
+    """The evidence, in nats, for one more column whose amplitude has this Gaussian prior.
+
+    `s` and `q` are the column's sparsity and quality factors under the model without it.
+    """
+    spread = np.maximum(1 + variance * s, 1e-12)
+    ratio: Floats = 0.5 * ((q * (q * variance + 2 * mean) - mean * mean * s) / spread - np.log(spread))
+    return ratio
