@@ -19,3 +19,21 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Real peers. They are large, so they are no part of `make test`. Home Assistant needs Python 3.14.2.
+PEERS ?= $(CURDIR)/.venv/peers
+HOME_ASSISTANT_BASE ?= python3.14
+.PHONY: test-home-assistant test-node-red
+
+$(PEERS)/home-assistant/bin/hass:
+	$(HOME_ASSISTANT_BASE) -m venv $(PEERS)/home-assistant
+	$(@D)/pip install --quiet homeassistant==2026.12.4 paho-mqtt==2.1.0 aiohasupervisor==0.11.0
+
+test-home-assistant: .venv/installed $(PEERS)/home-assistant/bin/hass
+	CI=true HOME_ASSISTANT_PYTHON=$(PEERS)/home-assistant/bin/python $(BIN)/pytest tests/peers/check_home_assistant.py $(ARGS)
+
+$(PEERS)/node_modules/.bin/node-red:
+	npm install --silent --prefix $(PEERS) node-red@4
+
+test-node-red: .venv/installed $(PEERS)/node_modules/.bin/node-red
+	CI=true NODE_RED=$(PEERS)/node_modules/.bin/node-red $(BIN)/pytest tests/peers/check_node_red.py $(ARGS)
