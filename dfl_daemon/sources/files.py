@@ -180,18 +180,13 @@ def _decode(events: Iterator[Event], config: Config, skipped: Counter[str]) -> I
     decoder, streams = make_decoder(config), len(config.source.receivers) or 1
     first_s = None
     try:
-        for kind, stream, t_s, data in events:
-            rounds = []
-            if stream >= streams:
+        for event in events:
+            if event.stream >= streams:
                 skipped["damaged_records"] += 1
-            elif kind == Kind.BYTES:
-                first_s = t_s if first_s is None else first_s
-                rounds = decoder.feed(t_s, data, stream)
-            elif kind == Kind.TICK:
-                rounds = decoder.tick(t_s)
-            elif kind == Kind.REOPENED:
-                decoder.reset(stream)
-            for round_ in rounds:
+                continue
+            if first_s is None and event.kind == Kind.BYTES:
+                first_s = event.t_s
+            for round_ in event.give_to(decoder):
                 yield replace(round_, t_s=round_.t_s - (first_s or 0.0))
     finally:
         counters = decoder.counters()

@@ -13,7 +13,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -24,7 +24,8 @@ MAX_LINE_CHARACTERS = 8 << 20  # a link table's row for 128 nodes on 64 channels
 _QUOTED = re.compile(r'"[^"]*"')
 _SPACED_DECIMAL_COMMAS = re.compile(r"\s*-?\d+(,\d+)?( +-?\d+(,\d+)?)+\s*")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_UNIT = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]]|_(m|s))?")
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #VALUE!
+_UNIT = re.compile(r"[# ]*(.*?)\s*(?:[(\[](.*)[)\]]|_(m|s))?")
 
 
 class Row(NamedTuple):
@@ -40,14 +41,22 @@ class Record(NamedTuple):
 
 def read_rows(file: BinaryIO) -> Iterator[Row]:
     """Each row that holds something, titles and headers included."""
+    return _without_comments(_rows(file))
+
+
+def _without_comments(rows: Iterable[Row]) -> Iterator[Row]:
+    return (row for row in rows if not _COMMENT.match(row.cells[0]))
+
+
+def _rows(file: BinaryIO) -> Iterator[Row]:
     text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
     for line, content in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), start=1):
         if len(content) == MAX_LINE_CHARACTERS:
             raise DriverError(f"line {line} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
-        cells, delimiter = _split(content)
+        cells, delimiter = _split(content.replace("# ", "#", 1))  # so that a header may be a comment
         while cells and not cells[-1].strip():
             cells.pop()
-        if cells and not cells[0].lstrip().startswith("#"):
+        if cells:
             yield Row(line, cells, delimiter)
 
 
@@ -84,14 +93,14 @@ def maybe_numbers(cells: Sequence[str]) -> list[float] | None:
 
 
 def read_table(path: Path, columns: Sequence[str], may_be_empty: Collection[str] = ()) -> list[Record]:
-    """The named columns (in lower case) of every row. Empty cells in `may_be_empty` columns are NaN.
+    """The named columns (in lower case) of every row. `may_be_empty` ones can be NaN, all together.
 
     The header may have any order, letter case and further columns, a unit of m or s, and titles
     above it. A file without one must hold exactly these columns, in this order.
     """
     try:
         with path.open("rb") as file:
-            return _records(list(read_rows(file)), columns, may_be_empty)
+            return _records(list(_rows(file)), columns, may_be_empty)
     except OSError as error:
         raise DriverError(f"cannot read {path}: {error.strerror}") from error
     except DriverError as error:
@@ -102,7 +111,7 @@ def _records(rows: list[Row], columns: Sequence[str], may_be_empty: Collection[s
     header, places, body = _layout(rows, columns)
     table = [
         (row, [row.cells[place].strip() if place < len(row.cells) else "" for place in places])
-        for row in body
+        for row in _without_comments(body)
         if header is None or _names(row) != _names(header)  # joined files repeat it
     ]
     if not table:
@@ -117,9 +126,13 @@ def _records(rows: list[Row], columns: Sequence[str], may_be_empty: Collection[s
                 "if its numbers have decimal commas, part the cells with semicolons"
             )
         values = []
+        given = {
+            column for column, cell in zip(columns, cells, strict=True) if cell.lower() not in ("", "nan")
+        }
+        excused = () if given.intersection(may_be_empty) else may_be_empty
         for column, cell in zip(columns, cells, strict=True):
             value = (maybe_numbers([cell]) or [math.inf])[0]
-            if math.isinf(value) or (math.isnan(value) and column not in may_be_empty):
+            if math.isinf(value) or (math.isnan(value) and column not in excused):
                 raise DriverError(f"line {row.line}: {column} must be a number, and is {cell[:40]!r}")
             values.append(value)
         records.append(Record(row.line, tuple(values)))
@@ -138,6 +151,7 @@ def _layout(rows: list[Row], columns: Sequence[str]) -> tuple[Row | None, list[i
                 if unit not in ("", "m", "s"):
                     raise DriverError(f"line {row.line}: {column} is in {unit!r}; give metres and seconds")
             return row, [names.index(column) for column in columns], rows[index + 1 :]
+    rows = list(_without_comments(rows))
     # With no header, a row is data once it has a number; a row of several names could mean another order.
     for index, row in enumerate(rows):
         if len(row.cells) > 1 and any(maybe_numbers([cell]) for cell in row.cells if cell.strip()):

@@ -42,7 +42,7 @@ class Tally:
         for row in rows:
             if values := maybe_numbers(row.cells):
                 yield row, values
-            elif self.used or (len(row.cells) > 1 and maybe_numbers(row.cells[:1])):
+            elif self.used or 2 * sum(bool(maybe_numbers([cell])) for cell in row.cells) > len(row.cells):
                 self.skip(row, "not_numbers", "it holds text where numbers belong")
             else:
                 self._skipped["header"] += 1

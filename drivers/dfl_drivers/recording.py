@@ -1,7 +1,6 @@
 """dfl's own recordings: a site's description, then timed raw bytes. docs/sources.md gives the layout."""
 
 import json
-import math
 import struct
 import zlib
 from collections import Counter
@@ -11,10 +10,12 @@ from enum import IntEnum
 from typing import Any, BinaryIO, NamedTuple
 
 from dfl_drivers.errors import DriverError
+from dfl_drivers.rounds import Round, RoundDecoder
 
 MAGIC = b"\x89DFL\r\n\x1a\n"
 VERSION = 1
 MAX_PAYLOAD_BYTES = 1 << 20
+MAX_TIME_S = 2.0**32  # beyond this, a double cannot tell microseconds apart
 
 _VERSION = struct.Struct("<H")
 _SYNC = b"\xd7\x1f"
@@ -37,6 +38,13 @@ class Event(NamedTuple):
     stream: int
     t_s: float
     data: bytes
+
+    def give_to(self, decoder: RoundDecoder) -> list[Round]:
+        if self.kind == Kind.BYTES:
+            return decoder.feed(self.t_s, self.data, self.stream)
+        if self.kind == Kind.REOPENED:
+            decoder.reset(self.stream)
+        return decoder.tick(self.t_s) if self.kind == Kind.TICK else []
 
 
 @dataclass(frozen=True)
@@ -113,7 +121,7 @@ def _events(file: BinaryIO, skipped: Counter[str]) -> Iterator[Event]:
         if sync == _SYNC and length <= MAX_PAYLOAD_BYTES and holds(_HEAD.size + length + _CRC_BYTES):
             end = at + _HEAD.size + length
             crc = int.from_bytes(buffer[end : end + _CRC_BYTES], "little")
-            if zlib.crc32(buffer[at:end]) == crc and math.isfinite(t_s):
+            if zlib.crc32(buffer[at:end]) == crc and abs(t_s) < MAX_TIME_S:
                 if damaged:
                     skipped["damaged_records"] += 1
                 yield Event(kind, stream, t_s, buffer[at + _HEAD.size : end])

@@ -124,6 +124,12 @@ def test_chunking_changes_nothing(log, noise, at, cut):
     assert survivors(pieces(data, at, 200)) == whole
 
 
+def test_a_record_that_runs_into_the_next_frame_is_dropped_however_it_arrives():
+    data = FRAMED[0] + FRAMED[1][:-40] + encode_frame(OURS, payload=bytes(90)) + RECORDS[2]
+    for chunks in ([data], pieces(data, 0, longest=1)):
+        assert [count for count, *_ in survivors(chunks)[0]] == [0, 2]
+
+
 @pytest.mark.parametrize(
     ("stamps_ms", "expected_ms"),
     [

@@ -40,7 +40,7 @@ def check(rounds):
 
 
 def chunks(data):
-    size = 1 + sum(data[:1])
+    size = 1 + sum(data[:1]) + len(data) // 6
     return [data[at : at + size] for at in range(0, len(data), size)]
 
 

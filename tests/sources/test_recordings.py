@@ -1,7 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from dfl_daemon.calibration.store import parse_files
 from dfl_daemon.errors import DflError
+from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.sources.recorder import Recorder
@@ -106,3 +110,23 @@ def test_recordings_of_different_sites_are_not_joined(tmp_path, read):
     record(tmp_path / "b.dfl", ring_site(5), ring_bytes())
     with pytest.raises(DflError, match="other nodes"):
         read(ring_site(), (tmp_path / "a.dfl").read_bytes(), (tmp_path / "b.dfl").read_bytes())
+
+
+@pytest.mark.parametrize("t_s", [1e300, np.nan])
+def test_a_record_with_an_impossible_time_is_damage(tmp_path, read, t_s):
+    recorder = Recorder(tmp_path / "a.dfl", ring_site(), None)
+    recorder.write(0, t_s, ring_bytes())
+    recorder.write(0, 1.0, ring_bytes())
+    recorder.close()
+    rounds, skipped = read(ring_site(), (tmp_path / "a.dfl").read_bytes())
+    assert (len(rounds), skipped) == (29, {"damaged_records": 1})
+
+
+def test_format_version_1_still_opens():
+    """The sample is two seconds of a simulated ring of six nodes, with its baseline."""
+    with open_recording([Path(__file__).with_name("version-1.dfl")], ring_site()) as recording:
+        rounds = list(recording.rounds())
+        baseline = parse_files(recording.files, Mesh.of(recording.config)).baseline
+    assert (len(rounds), recording.skipped) == (38, {})
+    assert rounds[0].level_db[:3, 0].tolist() == [-62.0, -51.0, -64.0]
+    assert np.nanmedian(np.abs(rounds[-2].level_db - baseline.level_db)) < 1

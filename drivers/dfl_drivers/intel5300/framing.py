@@ -82,8 +82,9 @@ class Framer:
                 self._in_damage = False
             following, reached = (None, 0) if self._in_damage else log.walk(end)
             settled = following is not None or final or (eager and end == size)
-            # Near the buffer's end, the walk may yet succeed, or a record inside this one may yet show.
-            if not settled and size < min(reached + HEADER.itemsize, end + MAX_WAITING_BYTES):
+            # With more bytes the walk may yet succeed, or a record or frame inside this one may yet show.
+            horizon = max(reached, end + MAX_FRAME_BYTES * (index + 1 == found)) + HEADER.itemsize
+            if not settled and size < min(horizon, end + MAX_WAITING_BYTES):
                 self._waiting = log.buffer[keep_from:]
                 break
             if following is None and index + 1 < found:
