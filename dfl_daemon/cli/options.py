@@ -40,7 +40,7 @@ def find_state_dir(config_file: Path | None) -> Path:
 
 
 def finite(seconds: float | None) -> float | None:
-    """A callback for options, since `min` and `max` let NaN through."""
+    """A callback for options, since `min` and `max` let infinity through."""
     if seconds is not None and not abs(seconds) < float("inf"):
         raise typer.BadParameter("give a number")
     return seconds

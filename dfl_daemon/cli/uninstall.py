@@ -12,6 +12,7 @@ from dfl_daemon.outputs.home_assistant import config_topic
 from dfl_daemon.outputs.topics import Message, base_topic
 from dfl_daemon.service.client import NoDaemonError, ask
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.site_file import find_site_file
 
 QUIET_S = 1.0  # MQTT does not mark the last retained message
 
@@ -26,6 +27,10 @@ def uninstall(config_file: ConfigOption = None) -> None:
       sudo systemctl disable --now dfl@lab && sudo dfl uninstall
     """
     config = load_site(config_file)
+    credential = find_site_file(config_file).with_suffix(".password")  # as in dfl@.service
+    if config.mqtt.username and not config.mqtt.password_file and credential.exists():
+        mqtt = config.mqtt.model_copy(update={"password_file": credential})
+        config = config.model_copy(update={"mqtt": mqtt})
     with suppress(NoDaemonError):
         ask(config.site.state_dir, "status")
         raise DflError("the daemon is running, and would announce the site again: stop it first")

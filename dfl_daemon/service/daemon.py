@@ -42,7 +42,10 @@ async def serve(site_file: Path) -> None:
         asyncio.get_running_loop().add_signal_handler(number, event.set)
     config = _runnable_config(site_file)
     with lock_state(config.site.state_dir):
-        await Daemon(site_file, config).run(stop, hangup)
+        try:
+            await Daemon(site_file, config).run(stop, hangup)
+        except ExceptionGroup as group:  # an output's `DflError` is to reach the user as a message
+            raise group.exceptions[0] from None
 
 
 def _runnable_config(site_file: Path, running: Config | None = None) -> Config:

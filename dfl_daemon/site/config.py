@@ -58,7 +58,7 @@ def _refuse_repeats(table: str, ids: Iterable[int | str]) -> None:
 def load_config(path: Path) -> Config:
     """Raises `ConfigError` with the file, the key and the fix."""
     tables = read_tables(path)
-    if (state_dir := state_dir_of(path, tables)) and isinstance(tables.get("site"), dict):
+    if isinstance(tables.get("site"), dict) and (state_dir := state_dir_of(path, tables)):
         tables["site"]["state_dir"] = state_dir
     try:
         return Config.model_validate(tables, context={"folder": path.absolute().parent})

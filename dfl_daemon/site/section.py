@@ -6,7 +6,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationInfo
 
-from dfl_daemon.site.site_file import ID_PATTERN
+from dfl_daemon.site.site_file import ID_PATTERN, from_folder
 
 
 class Section(BaseModel):
@@ -14,8 +14,9 @@ class Section(BaseModel):
 
 
 def _from_site_file(path: Path, info: ValidationInfo) -> Path:
-    folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    return from_folder((info.context or {}).get("folder", Path()), path)
 
 
 def _safe_in_topics(text: str) -> str:

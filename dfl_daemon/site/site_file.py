@@ -1,5 +1,6 @@
 """Finds and reads site.toml, and finds a site's state. Imports little, so `dfl status` starts fast."""
 
+import os
 import re
 import tomllib
 from pathlib import Path
@@ -47,12 +48,16 @@ def read_tables(path: Path) -> dict[str, Any]:
         ) from error
 
 
+def from_folder(folder: Path, given: str | Path) -> Path:
+    return folder / os.path.expanduser(given)  # noqa: PTH111 - pathlib's raises for an unknown user
+
+
 def state_dir_of(path: Path, tables: dict[str, Any]) -> Path | None:
     """Where the site keeps its state and socket, or None if its [site] table is too wrong to tell."""
     path = path.absolute()
     match tables.get("site"):
-        case {"state_dir": str(given)}:
-            return path.parent / Path(given).expanduser()
+        case {"state_dir": str(given)} if "\0" not in given:
+            return from_folder(path.parent, given)
         case {"state_dir": _}:
             return None
         case _ if path.parent.resolve() == SERVICE_CONFIGS:

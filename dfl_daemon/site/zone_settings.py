@@ -6,7 +6,7 @@ from typing import Annotated
 import shapely
 from pydantic import AfterValidator, Field
 
-from dfl_daemon.site.section import Id, Section
+from dfl_daemon.site.section import Id, Section, SitePath
 
 MAX_CORNERS = 256
 WEEK_S = 7 * 24 * 3600
@@ -30,7 +30,7 @@ Delay = Annotated[float, Field(ge=0, le=WEEK_S)]
 class SiteSettings(Section):
     id: Id
     name: Name | None = None
-    state_dir: Path = Path("state")  # `load_config` puts the real place here
+    state_dir: SitePath = Path("state")  # `load_config` puts the real place here
     boundary: Polygon | None = None
     off_delay_s: Delay = 10.0
     min_coverage: float = Field(default=0.3, gt=0, le=1)

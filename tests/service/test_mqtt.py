@@ -172,6 +172,12 @@ def test_login_with_the_example_acl(tmp_path):
         shown = daemon.log + daemon.dfl("status", "--json").stdout + str(rig.seen.messages)
         assert "s3cret" not in shown and "wr0ng" not in shown
 
+        daemon.stop()
+        assert "refused the login" in daemon.dfl("uninstall", status=1).stderr
+        credential.rename(tmp_path / "site.password")
+        daemon.dfl("uninstall")
+        rig.seen.wait_state("status", "")
+
 
 def test_tls_verifies_the_broker_and_shows_our_certificate(tmp_path):
     for name in ("broker", "client"):

@@ -1,0 +1,50 @@
+"""A small site whose estimates the test dictates."""
+
+import tomllib
+
+import numpy as np
+
+from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.outputs.report import Report, Traffic
+from dfl_daemon.simulation.rooms import outdoor
+from dfl_daemon.site.config import Config
+from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.tracking.estimate import Estimate, Target
+from dfl_daemon.tracking.site_state import SiteState
+
+
+def square(table, id, x, y, side=2, more=""):
+    corners = [[x, y], [x + side, y], [x + side, y + side], [x, y + side]]
+    return f'[[{table}]]\nid = "{id}"\npolygon = {corners}\n{more}\n'
+
+
+class Site:
+    """24 nodes round 6 x 6 m. `toml` follows the id in the [site] table."""
+
+    def __init__(self, toml=""):
+        tables = tomllib.loads(f'[site]\nid = "lab"\n{toml}\n[source]\nformat = "tinyos"')
+        nodes = [{"id": slot + 1, "x": x, "y": y} for slot, (x, y) in enumerate(outdoor().nodes_m)]
+        self.config = Config.model_validate(tables | {"nodes": nodes})
+        self.mesh = Mesh.of(self.config)
+        ones = np.ones((len(self.mesh.links), 1))
+        self.baseline = Baseline(self.mesh, ("0",), -50 * ones, ones, ones, ones, 100, 0.2, 1e9)
+        self.state = SiteState(self.config, self.baseline)
+
+    def at(self, t_s, *spots, moving=True, **overrides):
+        """The snapshot with tracks 1, 2, ... at these spots."""
+        targets = tuple(Target(n + 1, x, y, 0.0, 0.0, 0.3, moving) for n, (x, y) in enumerate(spots))
+        found = {"presence": bool(spots), "motion": bool(spots) and moving, "count": len(spots)}
+        return self.state.update(Estimate(t_s, targets=targets, **found | overrides))
+
+    def report(self, snapshot, of_round=True):
+        return Report(
+            snapshot,
+            1e9 + snapshot.t_s,
+            of_round,
+            self.config,
+            self.mesh,
+            None,
+            self.baseline,
+            Traffic(),
+            None,
+        )
