@@ -9,6 +9,7 @@ from dfl_daemon.site.config import Config
 from dfl_daemon.tracking.snapshot import AreaState, Snapshot
 
 DIAGNOSTICS_EVERY_S = 60.0
+NODES_HEARD_EVERY_S = 5.0  # while they change; a weak node may come and go in every round
 AREA_TOPICS = tuple(field.name for field in fields(AreaState))
 
 
@@ -40,7 +41,7 @@ class Topics:
         self._config, self._base = config, base_topic(config)
         self._told: dict[str, object] = {}
         self._last: Snapshot | None = None
-        self._refresh_s = self._positions_s = float("-inf")
+        self._diagnostics_s = self._positions_s = float("-inf")
 
     def greeting(self, report: Report) -> list[Message]:
         """Every state, and only then `online`, so that nothing stale ever counts."""
@@ -95,9 +96,12 @@ class Topics:
     def _diagnostics(self, report: Report) -> dict[str, str | bytes]:
         snapshot, health = report.snapshot, report.snapshot.health
         news = snapshot.sensing, health.problems, health.tamper, report.baseline, report.calibrating
-        if self._told.get("health") == news and snapshot.t_s < self._refresh_s:
+        heard = report.traffic.nodes_heard
+        every_s = DIAGNOSTICS_EVERY_S if heard == self._told.get("heard") else NODES_HEARD_EVERY_S
+        if news == self._told.get("news") and snapshot.t_s < self._diagnostics_s + every_s:
             return {}
-        self._told["health"], self._refresh_s = news, snapshot.t_s + DIAGNOSTICS_EVERY_S
+        self._told |= {"news": news, "heard": heard}
+        self._diagnostics_s = snapshot.t_s
         return {
             "health": encode(diagnostics.health(report)),
             "calibration": encode(diagnostics.calibration(report)),

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from dfl_daemon.outputs import home_assistant
 from dfl_daemon.outputs.payloads import encode
+from dfl_daemon.outputs.report import Traffic
 from dfl_daemon.outputs.schemas import schemas
 from dfl_daemon.outputs.topics import Topics
 from tests.support.sites import Site, square
@@ -40,6 +42,15 @@ def test_only_changes_are_sent_and_positions_keep_to_their_rate():
     assert [message.topic for message in messages] == ["dfl/lab/positions"] * 10
     stopped = topics.changes(site.report(site.state.silent(10.1), of_round=False))
     assert json.loads(stopped[0].payload)["presence"] is None
+
+
+def test_health_follows_the_nodes_heard_slowly():
+    site = Site()
+    topics, told_s = Topics(site.config), []
+    for t_s in range(12):
+        report = replace(site.report(site.at(t_s)), traffic=Traffic(nodes_heard=(t_s,)))
+        told_s += [t_s for message in topics.changes(report) if message.topic.endswith("/health")]
+    assert told_s == [0, 5, 10]
 
 
 def test_json_is_strict():
