@@ -25,6 +25,7 @@ from dfl_drivers.rss import DBM, WEAKEST_DBM, RssEncoding
 MAX_CHANNELS = 64
 TIMEOUT_S = 2.0  # loggers stall, and stamp packets late
 TRIAL_ROWS = 500  # a file that does not fit the site is refused after this many
+SNIFFED_CHARACTERS = 1 << 22
 LINK_TABLE_LOST_ABOVE_DBM = -10
 _OWN_COLUMN_MARKS = (0, -45, 127)  # -45 dBm is the CC2420's raw 0
 
@@ -42,7 +43,7 @@ class Tally:
         for row in rows:
             if values := maybe_numbers(row.cells):
                 yield row, values
-            elif self.used or 2 * sum(bool(maybe_numbers([cell])) for cell in row.cells) > len(row.cells):
+            elif self.used or _mostly_numbers(row.cells[:20]):
                 self.skip(row, "not_numbers", "it holds text where numbers belong")
             else:
                 self._skipped["header"] += 1
@@ -64,6 +65,10 @@ class Tally:
             raise DriverError("it has no row of numbers: is it a packet log in UTF-8 text?")
 
 
+def _mostly_numbers(cells: Sequence[str]) -> bool:
+    return 2 * sum(bool(maybe_numbers([cell])) for cell in cells) > len(cells)
+
+
 def sniff(
     rows: Iterator[Row], node_ids: Sequence[int]
 ) -> tuple[Literal["packet-csv", "link-table"] | None, Iterator[Row]]:
@@ -76,8 +81,8 @@ def sniff(
                 return "packet-csv", chain(head, rows)
             if (len(values) - 1) % (len(node_ids) * (len(node_ids) - 1)) == 0 and min(values) < 0:
                 return "link-table", chain(head, rows)
-            if len(values) > TRIAL_ROWS and len(head) > 3:  # wide rows are too large to keep many of
-                break
+        if sum(len(cell) + 1 for cell in row.cells) * len(head) > SNIFFED_CHARACTERS:
+            break
     return None, chain(head, rows)
 
 
