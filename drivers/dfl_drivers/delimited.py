@@ -19,7 +19,9 @@ from typing import BinaryIO, NamedTuple
 
 from dfl_drivers.errors import DriverError
 
-MAX_LINE_CHARACTERS = 8 << 20  # a link table's row for 128 nodes on 64 channels has about half of this
+# A link table's row for 128 nodes on 64 channels has 1,040,385 cells.
+MAX_LINE_CELLS = 1_100_000
+MAX_LINE_CHARACTERS = 8 << 20
 
 _QUOTED = re.compile(r'"[^"]*"')
 _SPACED_DECIMAL_COMMAS = re.compile(r"\s*-?\d+(,\d+)?( +-?\d+(,\d+)?)+\s*")
@@ -54,6 +56,8 @@ def _rows(file: BinaryIO) -> Iterator[Row]:
         if len(content) == MAX_LINE_CHARACTERS:
             raise DriverError(f"line {line} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
         cells, delimiter = _split(content.replace("# ", "#", 1))  # so that a header may be a comment
+        if len(cells) > MAX_LINE_CELLS:
+            raise DriverError(f"line {line} has more than the limit of {MAX_LINE_CELLS:,} cells")
         while cells and not cells[-1].strip():
             cells.pop()
         if cells:
@@ -75,7 +79,7 @@ def _split(content: str) -> tuple[list[str], str]:
             ), delimiter
         except csv.Error:
             return [content], delimiter
-    return content.split(None if delimiter == " " else delimiter), delimiter
+    return content.split(None if delimiter == " " else delimiter, MAX_LINE_CELLS), delimiter
 
 
 def maybe_numbers(cells: Sequence[str]) -> list[float] | None:

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import pytest
 
-from dfl_drivers.delimited import MAX_LINE_CHARACTERS, read_rows, read_table
+from dfl_drivers.delimited import MAX_LINE_CELLS, MAX_LINE_CHARACTERS, read_rows, read_table
 from dfl_drivers.errors import DriverError
 
 
@@ -59,6 +59,8 @@ def test_what_is_unclear_is_refused_with_its_file_and_line(read, text, message):
         read(text)
 
 
-def test_a_line_has_a_limit():
+def test_a_line_has_limits():
+    with pytest.raises(DriverError, match="line 1 has more than the limit"):
+        next(read_rows(io.BytesIO(b"1," * (MAX_LINE_CELLS + 1))))
     with pytest.raises(DriverError, match="line 1 is longer than the limit"):
         next(read_rows(io.BytesIO(b"1" * (MAX_LINE_CHARACTERS + 1))))
