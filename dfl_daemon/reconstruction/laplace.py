@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfl_daemon.arrays import Floats, Ints
+from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.reconstruction.problem import Columns, Problem, Support, log_ratio
 
 NU = 2.0  # shape and scale of λ's prior
@@ -60,16 +60,19 @@ class Laplace:
         return log_ratio(*self._factors(columns, keep, *self._posterior(keep)), 1.0, PERSON_VARIANCE)
 
     def solve(self, columns: Columns, charge: float) -> None:
-        fixed = len(self.support.cells)
+        fixed, vacant = len(self.support.cells), columns.vacant(self.support.cells)
+        if not vacant.any():
+            return
         for step in range(1, self.rules.max_steps + 1):
-            if not self._step(columns, max(charge, 0), fixed):
+            # gamma = 0 is free, so that no column is ever worth less than nothing.
+            if not self._step(columns, max(charge, 0), fixed, vacant):
                 break
             cells = len(columns.cells if self.rules.sparsity_from_all_cells else self.gamma)
             self.sparsity = (cells - 1 + NU) / (self.gamma.sum() / 2 + NU)  # Eq. 15
             if step % self.rules.noise_every == 0:
                 self.refit_noise()
 
-    def _step(self, columns: Columns, charge: float, fixed: int) -> bool:
+    def _step(self, columns: Columns, charge: float, fixed: int, vacant: Bools) -> bool:
         """Makes the one change that gains most. False if none is worth making."""
         everyone = self.support.others(None)
         amplitudes, covariance = self._posterior(everyone)
@@ -82,7 +85,7 @@ class Laplace:
 
         gamma = best_gamma(s, np.maximum(q, 0) if self.rules.positive else q, self.sparsity)
         worth = self._worth(s, q, gamma) - charge
-        gain = np.maximum(worth, 0)
+        gain = np.where(vacant, np.maximum(worth, 0), 0)
         gain[held] -= self._worth(s[held], q[held], self.gamma[fixed:]) - charge
         if self.rules.positive:
             gain[held[q[held] <= 0]] = np.inf

@@ -3,16 +3,20 @@
 The paper's iteration over all cells is in `papers.py`. This solver climbs the same marginal likelihood
 one column at a time, and its prior knows one thing more: people are alike, so that their amplitudes in a
 task lie about a common value. Half a person in each of two cells then costs more than one in the right cell.
+Where several people are new, the climb starts from the guess in `crowd.py`.
 """
+
+import math
 
 import numpy as np
 
 from dfl_daemon.arrays import Bools, Floats, Ints
+from dfl_daemon.reconstruction import crowd
+from dfl_daemon.reconstruction.crowd import MAX_PEOPLE, MIN_GAIN
 from dfl_daemon.reconstruction.problem import Columns, Problem, Support, log_ratio
 
-MAX_PEOPLE = 16
-MAX_SWEEPS = 40
-MIN_GAIN = 1e-3  # nats; ends a search among cells that are as good as each other
+MAX_TURNS = 200
+CROWD_SHARE = 0.05  # of the residual; a second newcomer who explains less is found by the climb alone
 COUNT_THRESHOLD_DB = -10.0
 
 
@@ -41,48 +45,79 @@ class Mbcs:
         self.precision = self.problem.precision(self.support.residual(amplitudes), fitted)
 
     def evidence(self, columns: Columns, without: int | None = None) -> Floats:
-        weight, keep = self._weight(), self.support.others(without)
+        return self._evidence(columns, self.support.others(without), alike=True)
+
+    def solve(self, columns: Columns, charge: float) -> None:
+        fixed = self.support.cells.copy()
+        if not self._add(columns, charge):
+            return
+        self._restart_if_crowded(columns, max(charge, math.log(len(columns.cells))), fixed)
+        self._climb(columns, charge, len(fixed))
+        self._count(len(fixed))
+
+    def _evidence(self, columns: Columns, keep: Ints, alike: bool) -> Floats:
+        weight = self._weight()
         s, q = weight * columns.power, weight * columns.match
         mean, variance = self._mean, self._own + self._common
         if keep.size:
             amplitudes, covariance = self._posterior(keep)
-            cross = weight[..., None] * columns.cross([self.support.cells[index] for index in keep])
-            # What the others' amplitudes say about the newcomer's...
-            pull = self._common / (self._own + keep.size * self._common)
-            total = covariance.sum(axis=2)
-            mean = mean + pull * (amplitudes - mean).sum(axis=1, keepdims=True)
-            variance = self._own * (1 + pull) + pull**2 * total.sum(axis=1, keepdims=True)
-            # ...and how the part of its column that they explain moves with it.
-            joint = pull * (total[:, None] @ cross)[:, 0]
-            slope = joint / variance
-            s = s - np.einsum("tkc,tkc->tc", covariance @ cross, cross) + slope * (joint + 2)
-            q = q - (amplitudes[:, None] @ cross)[:, 0] + slope * mean
+            cross = columns.cross([self.support.cells[index] for index in keep])
+            s -= np.einsum("tkc,tkc->tc", (weight[..., None] ** 2 * covariance) @ cross, cross)
+            q -= ((weight * amplitudes)[:, None] @ cross)[:, 0]
+            if alike:
+                # What the others' amplitudes say about the newcomer's...
+                pull = self._common / (self._own + keep.size * self._common)
+                total = covariance.sum(axis=2)
+                mean = mean + pull * (amplitudes - mean).sum(axis=1, keepdims=True)
+                variance = self._own * (1 + pull) + pull**2 * total.sum(axis=1, keepdims=True)
+                # ...and how the part of its column that they explain moves with it.
+                joint = ((pull * weight * total)[:, None] @ cross)[:, 0]
+                slope = joint / variance
+                s += slope * (joint + 2)
+                q += slope * mean
         evidence: Floats = log_ratio(s, q, mean, variance).sum(axis=0)
         return evidence
 
-    def solve(self, columns: Columns, charge: float) -> None:
-        fixed = len(self.support.cells)
-        for _ in range(MAX_SWEEPS):
-            added = self._add(columns, charge)
-            free = range(len(self.support.cells) - 1, fixed - 1, -1)
-            if not any([added, *(self._move_or_delete(columns, index, charge) for index in free)]):
-                break
-        amplitudes = self.amplitudes()
-        kept = counted(amplitudes, self.precision**-0.5)
+    def _restart_if_crowded(self, columns: Columns, charge: float, fixed: list[int]) -> None:
+        # The first column may stand for a whole crowd, and then nobody else is like it.
+        gain = self._evidence(columns, self.support.others(None), alike=False).max()
+        if gain > max(charge, CROWD_SHARE * (self.problem.trust @ self.problem.row_count) / 2):
+            size = np.maximum(self.amplitudes().mean(axis=1), 0)
+            self.support.reset(crowd.guess(self.problem, columns, fixed, size, charge))
+            self.refit_noise()
+
+    def _climb(self, columns: Columns, charge: float, fixed: int) -> None:
+        """Gives a turn to each newcomer and then to one more, until a whole lap changes nothing."""
+        index, quiet = fixed, 0
+        for _ in range(MAX_TURNS):
+            if index < len(self.support.cells):
+                changed, index = self._move_or_delete(columns, index, charge), index + 1
+            else:
+                changed, index = self._add(columns, charge), fixed
+            quiet = 0 if changed else quiet + 1
+            if quiet > len(self.support.cells) - fixed:
+                return
+
+    def _count(self, fixed: int) -> None:
+        # Tasks have their own units, so the one that fits best is the one left with the least share of y.
+        amplitudes, energy = self.amplitudes(), self.problem.energy
+        left = self.support.residual(amplitudes) / np.where(energy > 0, energy, np.nan)
+        kept = counted(amplitudes, np.nan_to_num(left, nan=np.inf))
         for index in reversed(range(fixed, len(kept))):
             if not kept[index]:
                 self.remove(index)
 
     def _add(self, columns: Columns, charge: float) -> bool:
-        gain = self.evidence(columns)
-        if gain.max() <= charge or len(self.support.cells) >= MAX_PEOPLE:
+        gain = np.where(columns.vacant(self.support.cells), self.evidence(columns), -np.inf)
+        if gain.max(initial=-np.inf) <= charge or len(self.support.cells) >= MAX_PEOPLE:
             return False
         self.put(len(self.support.cells), int(columns.cells[gain.argmax()]))
         self.refit_noise()
         return True
 
     def _move_or_delete(self, columns: Columns, index: int, charge: float) -> bool:
-        gain = self.evidence(columns, without=index)
+        others = self.support.cells[:index] + self.support.cells[index + 1 :]
+        gain = np.where(columns.vacant(others), self.evidence(columns, without=index), -np.inf)
         if gain.max() <= charge:
             self.remove(index)
         elif gain.max() > gain[np.searchsorted(columns.cells, self.support.cells[index])] + MIN_GAIN:
@@ -93,7 +128,8 @@ class Mbcs:
         return True
 
     def _weight(self) -> Floats:
-        return (self.precision * self.problem.trust)[:, None]
+        weight: Floats = self.precision * self.problem.trust
+        return weight[:, None]
 
     def _posterior(self, keep: Ints) -> tuple[Floats, Floats]:
         """μ and Σ of each task, for these cells of the support."""
@@ -109,4 +145,5 @@ class Mbcs:
 def counted(amplitudes: Floats, residual: Floats) -> Bools:
     """The paper's counting rule: the cells within 10 dB of the strongest, in the task that fits best."""
     best = amplitudes[residual.argmin()]
-    return (best > 0) & (best >= np.abs(best).max(initial=0) * 10 ** (COUNT_THRESHOLD_DB / 20))
+    kept: Bools = (best > 0) & (best >= np.abs(best).max(initial=0) * 10 ** (COUNT_THRESHOLD_DB / 20))
+    return kept

@@ -1,5 +1,6 @@
 """Each paper's own method, with its misprints mended and none of our additions."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,14 +9,14 @@ import numpy as np
 from dfl_daemon.arrays import Floats, Ints
 from dfl_daemon.reconstruction.laplace import Laplace, Rules
 from dfl_daemon.reconstruction.mbcs import counted
-from dfl_daemon.reconstruction.problem import Basis, Columns, Problem, Task
+from dfl_daemon.reconstruction.problem import MAX_READING, Basis, Columns, Problem, Task
 
 LAPLACE_CELL_M = 0.2
 LAPLACE_RULES = Rules(
     positive=False,
     sparsity_from_all_cells=True,
     first_variance=0.01,
-    noise_every=10,  # "not in each iteration"; the paper's algorithm box is lost
+    noise_every=100,  # the paper says only that early estimates of the noise spoil the image
     max_steps=1000,
     min_gain=0.01,
 )
@@ -29,13 +30,18 @@ class Found(NamedTuple):
     image: Floats  # [cell]
 
 
-def laplace(basis: Basis, y: Floats) -> Found:
-    """The shadowing image, and its brightest pixel."""
-    problem = Problem([Task(basis, y)])
-    solver = Laplace(problem, LAPLACE_RULES)
+def laplace(basis: Basis, y: Floats, rules: Rules = LAPLACE_RULES) -> Found:
+    """The shadowing image in the units of y, and its brightest pixel if any is above zero.
+
+    Eq. 15 and the first noise depend on the scale of y, which the paper leaves open. Here y has unit
+    length: in dB, Eq. 15 empties nearly every image.
+    """
+    scale = math.hypot(*y[np.isfinite(y)]) or 1.0
+    problem = Problem([Task(basis, y / scale)])
+    solver = Laplace(problem, rules)
     solver.solve(Columns.of_all(problem), charge=0)
     image = np.zeros(len(basis.atoms))
-    image[solver.support.cells] = solver.amplitudes()[0]
+    image[solver.support.cells] = scale * solver.amplitudes()[0]
     return Found(np.flatnonzero((image == image.max()) & (image > 0))[:1], image)
 
 
@@ -47,18 +53,25 @@ def mbcs(atoms: Sequence[Floats], y: Floats) -> Found:
 
 def mbcs_iterations(atoms: Sequence[Floats], y: Floats, iterations: int) -> Iterator[Found]:
     """What Algorithm 1 would give if it stopped after each iteration."""
-    heard = np.isfinite(y)
+    heard, y = np.isfinite(y), y.astype(float).clip(-MAX_READING, MAX_READING)
+    if not heard.any():
+        yield Found(np.zeros(0, np.intp), np.zeros(len(atoms[0])))
+        return
     tasks = [
         (each[:, rows].astype(float), row[rows]) for each, row, rows in zip(atoms, y, heard, strict=True)
     ]
     tasks = [task for task in tasks if task[1].size]
     variance = np.ones(len(atoms[0]))  # 1 / alpha
-    noise = 0.1 * float(np.mean(y[heard] ** 2)) + 1e-9  # 1 / beta; the paper gives no start for either
+    power = float(np.mean(y[heard] ** 2)) or 1.0
+    noise = 0.1 * power  # 1 / beta; the paper gives no start for either
     for _ in range(iterations):
         means, fitted, residuals = zip(*(_posterior(*task, variance, noise) for task in tasks), strict=True)
         mean, residual, determined = np.array(means), np.array(residuals), np.sum(fitted, axis=0)
         variance = (mean**2).sum(axis=0) / np.maximum(determined, 1e-300)  # Eq. 21
-        noise = max(residual @ residual / max(heard.sum() - determined.sum(), 1e-9), 1e-9)  # Eq. 22
+        noise = residual @ residual / max(heard.sum() - determined.sum(), 1e-9)  # Eq. 22
+        # Both floors lie far below any effect on the image. They keep Θ regular, and denormals out.
+        variance = np.maximum(variance, 1e-30 * power)
+        noise = max(noise, 1e-10 * max(power, variance.max()))
         yield Found(np.flatnonzero(counted(mean, residual)), mean[residual.argmin()])
         if residual.sum() < MBCS_RESIDUAL:
             return

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfl_daemon.arrays import Floats, Ints
+from dfl_daemon.arrays import Bools, Floats, Ints
+
+MAX_READING = 1e12  # larger ones are clipped, so that their squares fit in single precision
+ROUNDING = 1000  # what the products lose, in units of the dictionary's own precision
 
 
 class Basis:
@@ -18,6 +21,7 @@ class Basis:
     def __init__(self, atoms: Floats, weights: Floats | None = None, shared: Floats | None = None) -> None:
         rows = atoms.shape[1]
         self.atoms = atoms
+        self.rounding = ROUNDING * float(np.finfo(atoms.dtype).eps)
         self.weights = (np.ones(rows) if weights is None else weights).astype(atoms.dtype)
         self.shared = (np.zeros((rows, 0)) if shared is None else shared).astype(atoms.dtype)
         self.weighted_shared = self.weights[:, None] * self.shared
@@ -42,7 +46,7 @@ class Task:
     basis: Basis
     y: Floats  # [row], NaN where missing
     amplitude: Amplitude = Amplitude()
-    min_noise: float = 1e-6  # the model's own error, as a standard deviation
+    min_noise: float = 1e-3  # the model's own error, as a standard deviation
     trust: float = 1.0  # scales the task's evidence, where its rows are not independent
 
 
@@ -58,22 +62,26 @@ class _Rows:
         if self.missing.size:
             lost = basis.shared[self.missing].T @ basis.weighted_shared[self.missing]
             self.core_inverse = np.linalg.inv(basis.core - lost).astype(basis.atoms.dtype)
-        self.y = np.where(heard, task.y, 0).astype(basis.atoms.dtype)
+        self.y = np.where(heard, task.y, 0).clip(-MAX_READING, MAX_READING).astype(basis.atoms.dtype)
         self.white_y = self.over_noise(self.y)
 
     def over_noise(self, vector: Floats) -> Floats:
-        """C⁻¹ times the vector, by Woodbury's identity."""
+        """C⁻¹ times the vector, or times each row of a matrix, by Woodbury's identity."""
         shared = self.basis.shared
-        result: Floats = vector - shared @ (self.core_inverse @ ((self.weights * vector) @ shared))
-        return self.weights * result
+        if shared.size:
+            vector = vector - (self.weights * vector) @ shared @ self.core_inverse @ shared.T
+        return self.weights * vector
 
     def power(self, cells: Ints, atoms: Floats) -> Floats:
         power, load = self.basis.power[cells], self.basis.load[cells]
+        rounding = self.basis.rounding * power
         if self.missing.size:
             lost = atoms[:, self.missing]
             power = power - (lost * lost) @ self.basis.weights[self.missing]
             load = load - lost @ self.basis.weighted_shared[self.missing]
-        return np.maximum(power - np.einsum("cf,cf->c", load @ self.core_inverse, load), 0)
+        if load.size:
+            power = power - np.einsum("cf,cf->c", load @ self.core_inverse, load)
+        return np.where(power > rounding, power, 0)  # exactly 0 for a cell whose rows are all missing
 
 
 class Problem:
@@ -85,7 +93,10 @@ class Problem:
         self.row_count = np.array([np.count_nonzero(rows.weights) for rows in self.rows])
         self.energy = np.array([rows.y @ rows.white_y for rows in self.rows], dtype=float)
         self.trust = np.array([task.trust for task in tasks])
-        self.min_variance = np.array([task.min_noise for task in tasks]) ** 2
+        rounding = np.array([task.basis.rounding for task in tasks]) * self.energy
+        self.min_variance = np.maximum(
+            [task.min_noise**2 for task in tasks], rounding / np.maximum(self.row_count, 1)
+        )
         self._white_atoms: dict[int, list[Floats]] = {}
 
     def white_atoms(self, cell: int) -> list[Floats]:
@@ -93,16 +104,28 @@ class Problem:
             self._white_atoms[cell] = [rows.over_noise(rows.basis.atoms[cell]) for rows in self.rows]
         return self._white_atoms[cell]
 
+    def products(self, cells: Ints) -> tuple[Floats, Floats]:
+        """Φ'Φ and Φ'y of each task, for these cells."""
+        gram, match = (
+            np.empty((len(self.rows), len(cells), len(cells))),
+            np.empty((len(self.rows), len(cells))),
+        )
+        for task, rows in enumerate(self.rows):
+            atoms = rows.basis.atoms.take(cells, axis=0)
+            gram[task], match[task] = atoms @ rows.over_noise(atoms).T, atoms @ rows.white_y
+        return gram, match
+
     def precision(self, residual: Floats, fitted: Floats | float) -> Floats:
         """β of each task, from its squared residual and the number of amplitudes fitted to it."""
-        return 1 / np.maximum(residual / np.maximum(self.row_count - fitted, 1), self.min_variance)
+        variance: Floats = np.maximum(residual / np.maximum(self.row_count - fitted, 1), self.min_variance)
+        return 1 / variance
 
 
 class Columns:
     """The products for some cells only, so that work follows the people and not the size of the site."""
 
     def __init__(self, problem: Problem, cells: Ints, atoms: Sequence[Floats] | None = None) -> None:
-        """`atoms` saves gathering the same cells' atoms again in each solve."""
+        """`cells` ascend. `atoms` saves gathering the same cells' atoms again in each solve."""
         self.cells = cells
         self._problem = problem
         self._atoms = atoms or [task.basis.atoms[cells] for task in problem.tasks]
@@ -115,6 +138,22 @@ class Columns:
     def of_all(cls, problem: Problem) -> "Columns":
         atoms = [task.basis.atoms for task in problem.tasks]
         return cls(problem, np.arange(len(atoms[0])), atoms)
+
+    def vacant(self, taken: Sequence[int]) -> Bools:
+        """Where a newcomer may go: the cells that some heard row covers, and that hold nobody."""
+        vacant: Bools = self.power.max(axis=0) > 0
+        for cell in taken:
+            vacant &= self.cells != cell
+        return vacant
+
+    def against(self, cells: Ints, image: Floats) -> Floats:
+        """φ'Φx for an image x on any cells, as [task, cell]."""
+        products = np.empty_like(self.match)
+        for task, (rows, atoms) in enumerate(zip(self._problem.rows, self._atoms, strict=True)):
+            products[task] = atoms @ rows.over_noise(
+                image.astype(atoms.dtype) @ rows.basis.atoms.take(cells, axis=0)
+            )
+        return products
 
     def cross(self, support: Sequence[int]) -> Floats:
         """Φ'φ, as [task, cell of the support, cell]."""
@@ -148,6 +187,10 @@ class Support:
             rows = self._problem.rows[task]
             self.gram[task, index] = self.gram[task, :, index] = rows.basis.atoms[self.cells] @ white
             self.match[task, index] = rows.y @ white
+
+    def reset(self, cells: list[int]) -> None:
+        self.cells = cells
+        self.gram, self.match = self._problem.products(np.array(cells, np.intp))
 
     def remove(self, index: int) -> None:
         keep = self.others(index)

@@ -23,7 +23,10 @@ class Solver(Protocol):
         """Nats for a person in each cell, given the model's people but the one at index `without`."""
 
     def solve(self, columns: Columns, charge: float) -> None:
-        """Adds whoever else earns `charge` nats. The people already in the model stay where they are."""
+        """Adds whoever else earns `charge` nats. The people already in the model stay where they are.
+
+        Nobody is added to a cell that is taken, or that no heard row covers, whatever the charge.
+        """
 
     def amplitudes(self) -> Floats:
         """The posterior mean of θ, as [task, cell of the support]."""

@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.linalg import block_diag
+
+from dfl_daemon.reconstruction.laplace import NU, PERSON_VARIANCE, Laplace, Rules, best_gamma
+from dfl_daemon.reconstruction.problem import Columns, Problem
+from tests.support.laplace_paper import eq_17, fast_laplace
+from tests.support.sparse import (
+    CELLS,
+    awkward_tasks,
+    check_any_solve,
+    dense,
+    log_marginal,
+    posterior,
+    scene,
+    solved,
+    unheard,
+)
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def model(solver, cells, mean, variance):
+    """The tasks, stacked."""
+    tasks = solver.problem.tasks
+    phis, ys, noises = zip(*map(dense, tasks), strict=True)
+    phi = np.vstack([task.amplitude.mean * phi for task, phi in zip(tasks, phis, strict=True)])
+    scales = solver.precision * solver.problem.trust
+    noise = block_diag(*(noise / scale for noise, scale in zip(noises, scales, strict=True)))
+    return phi[:, cells], np.concatenate(ys), noise, np.array(mean, float), np.diag(variance)
+
+
+@pytest.mark.parametrize(("known", "without"), [([], None), ([3], None), ([3], 0), ([3, 8, 20], 1)])
+def test_evidence_is_the_gain_in_the_marginal_likelihood(known, without):
+    solver = solved(Laplace, scene(0), 1e9, known)
+    solver.refit_noise()
+    others = [cell for index, cell in enumerate(known) if index != without]
+    zeros, ones = [0] * len(others), [1] * len(others)
+    expected = np.array(
+        [
+            log_marginal(*model(solver, [*others, cell], [*zeros, 1], [*ones, PERSON_VARIANCE]))
+            for cell in range(CELLS)
+        ]
+    )
+    expected -= log_marginal(*model(solver, others, zeros, ones))
+    assert solver.evidence(Columns.of_all(solver.problem), without) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("rules", "charge"),
+    [
+        (Rules(), 0),
+        (Rules(), 5),
+        (Rules(positive=False, sparsity_from_all_cells=True, first_variance=0.01, noise_every=3), 0),
+    ],
+)
+def test_a_solve_takes_the_steps_of_the_equations(seed, rules, charge):
+    tasks = scene(seed, people=(3, 17, 22), noise=0.3)
+    solver = solved(lambda problem: Laplace(problem, rules), tasks, charge)
+    gamma, mean, precision = fast_laplace(tasks, rules, charge)
+    cells = solver.support.cells
+    assert sorted(cells) == np.flatnonzero(gamma).tolist() != []
+    assert solver.gamma == pytest.approx(gamma[cells], rel=1e-5)
+    assert solver.amplitudes()[0] == pytest.approx(mean[cells], rel=1e-5)
+    assert solver.precision == pytest.approx(precision, rel=1e-5)
+
+
+def test_amplitudes_are_the_posterior_mean_in_each_task_s_units():
+    solver = solved(Laplace, scene(1), 5)
+    mean, _ = posterior(*model(solver, solver.support.cells, [0, 0], solver.gamma))
+    assert solver.amplitudes() == pytest.approx(np.outer([1, 2, 3], mean))
+    assert solver.sparsity == pytest.approx((2 - 1 + NU) / (solver.gamma.sum() / 2 + NU))
+
+
+def test_gamma_is_eq_17_and_holds_without_lambda():
+    s, q = np.array([2.0, 5.0, 0.1, 9.0]), np.array([4.0, 1.0, -3.0, 3.1])
+    assert best_gamma(s, q, 0.7) == pytest.approx([eq_17(*each, 0.7) for each in zip(s, q, strict=True)])
+    assert best_gamma(s, q, 1e-18) == pytest.approx(np.maximum(q**2 - s, 0) / s**2)
+
+
+@pytest.mark.parametrize("people", [(), (5,), (3, 17), (0, 4, 11, 29)])
+def test_finds_who_is_there(people):
+    assert sorted(solved(Laplace, scene(2, people), 5).support.cells) == list(people)
+
+
+def test_known_people_stay_even_in_the_wrong_cell():
+    assert solved(Laplace, scene(3), 5, known=[17, 8]).support.cells == [17, 8, 3]
+
+
+def test_an_unheard_task_changes_nothing():
+    first, second, third = scene(4)
+    alone, beside = solved(Laplace, [first, third], 5), solved(Laplace, [first, unheard(second), third], 5)
+    assert beside.support.cells == alone.support.cells
+    assert beside.gamma == pytest.approx(alone.gamma)
+
+
+def test_no_columns_to_choose_from():
+    problem = Problem(scene(0))
+    solver = Laplace(problem)
+    solver.solve(Columns(problem, np.zeros(0, int)), -1)
+    assert solver.support.cells == []
+
+
+@settings(max_examples=300)
+@given(awkward_tasks(), st.sampled_from([-3, 0, 6]), st.lists(st.integers(0, 40), max_size=3))
+def test_any_input_gives_a_sound_solve(tasks, charge, known):
+    check_any_solve(Laplace, tasks, charge, known)
