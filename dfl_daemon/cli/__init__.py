@@ -16,11 +16,15 @@ from dfl_daemon.errors import DflError
 
 COMMANDS = {
     "demo": "Watch two people in a simulated room.",
+    "init": "Write a new site's file.",
+    "check": "Validate the site, and draw its coverage.",
+    "doctor": "Find what is wrong with the gateway, the nodes or the broker.",
     "run": "Run the daemon.",
     "status": "Show what the running daemon sees.",
     "calibrate": "Take the empty-room baseline.",
     "record": "Save the gateway's bytes, to replay them later.",
     "uninstall": "Remove the site from the broker and from Home Assistant.",
+    "plot": "Draw a recording's tracks, image and heat map.",
     "replay": "Print one JSON line for each round of a recording.",
 }
 EXAMPLES = """\b

@@ -1,0 +1,88 @@
+"""dfl plot"""
+
+import math
+from collections.abc import Iterator
+from itertools import chain, takewhile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dfl_daemon.calibration.store import Store, parse_files
+from dfl_daemon.cli.options import ConfigOption, FormatOption, finite, load_site, seconds_option
+from dfl_daemon.cli.progress import report_skipped, tracked
+from dfl_daemon.commissioning.history import History
+from dfl_daemon.commissioning.picture_files import STILLS, require_drawable
+from dfl_daemon.errors import ConfigError, DflError
+from dfl_daemon.pipeline import Pipeline
+from dfl_daemon.site.config import Config
+from dfl_daemon.site.grid import Grid
+from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.sources.files import open_recording
+from dfl_daemon.tracking.snapshot import Snapshot
+
+
+def plot(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="For CSI, one for each receiver.")],
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf, or a .gif to animate."),
+    ],
+    config_file: ConfigOption = None,
+    format_: FormatOption = None,
+    start_s: Annotated[float, seconds_option("--start", "Draw from this time on.")] = 0,
+    until_s: Annotated[float | None, seconds_option("--until", "Draw up to this time.")] = None,
+    at_s: Annotated[float | None, seconds_option("--at", "The image's time. Default: the clearest.")] = None,
+    speed: Annotated[
+        float,
+        typer.Option(metavar="N", min=0.1, callback=finite, help="An animation's speed, times real time."),
+    ] = 2,
+    current: Annotated[
+        bool, typer.Option("--current", help="Use the site's calibration, as for replay.")
+    ] = False,
+) -> None:
+    """Draw a recording's tracks, image and occupancy heat map, or animate it.
+
+    \b
+    Examples:
+      dfl plot walk.dfl --output walk.png
+      dfl plot night.dfl --start 3600 --until 3900 --speed 10 --output ghost.gif
+    """
+    require_drawable(output, (*STILLS, ".gif"))
+    with open_recording(files, load_site(config_file), format_) as recording:
+        config = recording.config
+        stored = {} if current else recording.files or {}
+        mesh = Mesh.of(config)
+        pipeline = Pipeline(
+            config, parse_files(stored, mesh, files[0]) or Store(config.site.state_dir).load(mesh)
+        )
+        if not pipeline.estimator:
+            raise DflError("there is no baseline to draw with: run `dfl calibrate --from FILE` first")
+        rounds = tracked(recording.rounds(), "Drawing", recording.progress)
+        rounds = takewhile(lambda round_: round_.t_s <= (math.inf if until_s is None else until_s), rounds)
+        snapshots = (snapshot for snapshot in map(pipeline.step, rounds) if snapshot.t_s >= start_s)
+        if not (first := next(snapshots, None)):
+            raise ConfigError("the recording has no round between --start and --until")
+        _draw(output, config, pipeline.estimator.grid, chain([first], snapshots), at_s, speed)
+    report_skipped(recording.skipped)
+    print(output)
+
+
+def _draw(
+    output: Path, config: Config, grid: Grid, snapshots: Iterator[Snapshot], at_s: float | None, speed: float
+) -> None:
+    from dfl_daemon.commissioning import animation, canvas, pictures  # they need the extra
+
+    if output.suffix.lower() == ".gif":
+        with canvas.replacing(output) as file:
+            animation.write_gif(file, config, grid, snapshots, speed)
+        return
+    history, shown = History(grid), None
+    for snapshot in snapshots:
+        history.add(snapshot)
+        if at_s is None:
+            shown = history.clearest
+        elif not shown or snapshot.t_s <= at_s:
+            shown = snapshot
+    assert shown
+    canvas.save(pictures.recording_picture(config, history, shown), output)

@@ -1,0 +1,1 @@
+"""Setting a site up: its first file, its coverage, the diagnosis of its gateway, and pictures."""

@@ -1,0 +1,115 @@
+"""Still pictures of a site's coverage and of a recording. Needs the `plot` extra."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import ListedColormap, LogNorm, PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Patch
+from matplotlib.ticker import LogFormatter, MaxNLocator
+from scipy.ndimage import gaussian_filter
+
+from dfl_daemon.commissioning.canvas import INK, draw_cells, draw_site, new_figure, track_colour
+from dfl_daemon.commissioning.coverage import Coverage, Grade
+from dfl_daemon.commissioning.history import History, Moment
+from dfl_daemon.site.config import Config
+from dfl_daemon.site.zones import LINK_REACH_M
+from dfl_daemon.tracking.estimate import Target
+from dfl_daemon.tracking.snapshot import Snapshot
+
+POOR = {Grade.BLIND: ("#d7301f", "blind"), Grade.THIN: ("#fdcc8a", "links run one way only")}
+HEAT_BLUR_M = 0.15
+MOST_NAMED_TRACKS = 12
+
+
+def coverage_picture(config: Config, coverage: Coverage) -> Figure:
+    figure = new_figure(config, 1, 7, 1.1)
+    axes = figure.subplots()
+    links = np.where(coverage.grades == Grade.GOOD, coverage.links, np.nan)
+    scale = LogNorm(1, max(10, 1.5 * coverage.links.max()))
+    cells = draw_cells(axes, coverage.grid, links, cmap="Blues", norm=scale)
+    figure.colorbar(cells, label=f"links within {LINK_REACH_M} m", shrink=0.8, format=LogFormatter())
+    for grade, (colour, _) in POOR.items():
+        poor = np.where(coverage.grades == grade, 1, np.nan)
+        draw_cells(axes, coverage.grid, poor, cmap=ListedColormap([colour]))
+    key = [
+        Patch(color=colour, label=f"{name}: {coverage.share(grade):.0%}")
+        for grade, (colour, name) in POOR.items()
+    ]
+    figure.legend(handles=key, loc="outside lower center", ncols=2, frameon=False)
+    draw_site(axes, config, "Coverage, seen from above")
+    return figure
+
+
+def recording_picture(config: Config, history: History, shown: Snapshot) -> Figure:
+    """`shown` is the round whose image is drawn."""
+    figure = new_figure(config, 3, 4.2, 2.5)
+    layout = [["tracks", "image", "heat"], ["people"] * 3]
+    axes = figure.subplot_mosaic(layout, height_ratios=[figure.get_figheight() - 2.4, 0.7])  # type: ignore[arg-type]
+    _draw_tracks(axes["tracks"], history.moments)
+    draw_site(axes["tracks"], config, "Tracks")
+
+    image, grid = shown.estimate.image, history.grid
+    values = np.full(len(grid.centres_m), np.nan) if image is None else image
+    cells = draw_cells(axes["image"], grid, values, cmap="Blues", vmin=0, vmax=1, interpolation="bilinear")
+    figure.colorbar(cells, cax=axes["image"].inset_axes((1.02, 0, 0.035, 1)))
+    for target in shown.estimate.targets:
+        axes["image"].add_patch(target_circle(target))
+    draw_site(axes["image"], config, f"{'No image' if image is None else 'Image'} at {shown.t_s:.1f} s")
+
+    heat = gaussian_filter(grid.image(history.occupied_s), HEAT_BLUR_M / grid.cell_m).ravel() / grid.cell_m**2
+    scale = PowerNorm(0.5, 0, max(1, heat.max()))  # so that a route shows beside a seat
+    cells = draw_cells(axes["heat"], grid, heat, cmap="Oranges", norm=scale, interpolation="bilinear")
+    figure.colorbar(cells, cax=axes["heat"].inset_axes((1.02, 0, 0.035, 1)))
+    draw_site(axes["heat"], config, "Occupancy (person-seconds per m²)")
+    _draw_people(axes["people"], history.moments, shown.t_s)
+    return figure
+
+
+def target_circle(target: Target) -> Circle:
+    spot_m = target.x_m, target.y_m
+    return Circle(spot_m, target.radius_m, fill=False, color=track_colour(target.id), linewidth=2, zorder=5)
+
+
+def trails(moments: Sequence[Moment]) -> dict[int, list[tuple[float, float]]]:
+    """Each track's spots in order, with NaN where it was not followed."""
+    spots: dict[int, list[tuple[float, float]]] = defaultdict(list)
+    before: set[int] = set()
+    for moment in moments:
+        for target in moment.targets:
+            if target.id in spots and not (moment.unbroken and target.id in before):
+                spots[target.id].append((math.nan, math.nan))
+            spots[target.id].append((target.x_m, target.y_m))
+        before = {target.id for target in moment.targets}
+    return spots
+
+
+def _draw_tracks(axes: Axes, moments: Sequence[Moment]) -> None:
+    routes = trails(moments)
+    colours = [track_colour(track) for track in routes]
+    axes.add_collection(LineCollection(list(routes.values()), colors=colours, linewidths=1.4, alpha=0.9))
+    if routes:
+        axes.scatter(*np.transpose([route[0] for route in routes.values()]), s=30, c=colours, zorder=5)
+    if len(routes) <= MOST_NAMED_TRACKS:
+        for track, route in routes.items():
+            colour = track_colour(track)
+            axes.annotate(f"#{track}", route[0], (5, 5), textcoords="offset points", color=colour, size=9)
+
+
+def _draw_people(axes: Axes, moments: Sequence[Moment], shown_s: float) -> None:
+    t_s, people = np.array([(moment.t_s, moment.people) for moment in moments]).T
+    people[:-1][[not moment.unbroken for moment in moments[1:]]] = np.nan
+    top = np.nanmax([1, *people]) + 0.3
+    axes.fill_between(t_s, people, step="post", color="#9ecae1")
+    axes.step(t_s, people, where="post", color=INK, linewidth=1)
+    if np.isnan(people).any():
+        axes.fill_between(t_s, top * np.isnan(people), step="post", color="0.8", linewidth=0, label="unknown")
+        axes.legend(loc="upper right", fontsize=8)
+    axes.axvline(shown_s, color=INK, linestyle=":")
+    axes.set(xlabel="time (s)", ylabel="people", ylim=(-0.1, top))
+    axes.margins(x=0)
+    axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))

@@ -1,0 +1,154 @@
+"""The doctor's hands: the machine's ports, the site's bytes and its broker."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import aiomqtt
+from serial.tools.list_ports import comports
+
+from dfl_daemon.commissioning.diagnosis import Diagnosis, diagnose
+from dfl_daemon.commissioning.findings import Finding
+from dfl_daemon.commissioning.framing import BAUDS, is_framed
+from dfl_daemon.commissioning.template import PLACEHOLDER_PORT
+from dfl_daemon.errors import ConfigError, DflError
+from dfl_daemon.outputs.broker import explain, make_client
+from dfl_daemon.service.client import ask
+from dfl_daemon.service.feed import open_feed
+from dfl_daemon.site.config import Config
+from dfl_daemon.site.mqtt_settings import MqttSettings
+from dfl_drivers.errors import DriverError
+from dfl_drivers.ports import read_port
+from dfl_drivers.recording import Event, Kind
+
+BY_ID = Path("/dev/serial/by-id")
+TWO_PORT_FTDI = 0x0403, 0x6010  # a MIB520 has one, and so have many other boards
+MAX_BYTES = 32 << 20
+BAUD_TRIAL_S = 1.5
+
+Progress = Callable[[float, str], None]
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str  # one that outlasts replugging, if there is one
+    description: str
+    board: str | None = None  # where on the USB a two-port board is
+    interface: str | None = None
+
+    def __str__(self) -> str:
+        role = {"0": "programming", "1": "data"}.get(self.interface or "")
+        return f"{self.name}  {self.description}" + (f" (on a MIB520, the {role} port)" if role else "")
+
+
+def list_ports() -> list[Port]:
+    """Opens none of them."""
+    stable = {str(link.resolve()): str(link) for link in BY_ID.glob("*")}
+    ports = []
+    for info in sorted(comports()):
+        port = Port(stable.get(info.device, info.device), info.description.removeprefix("n/a"))
+        if (info.vid, info.pid) == TWO_PORT_FTDI and info.location:
+            board, _, interface = info.location.rpartition(".")
+            port = replace(port, board=board, interface=interface)
+        ports.append(port)
+    return ports
+
+
+def data_port_beside(name: str, ports: Sequence[Port]) -> str | None:
+    """The board's second port, if `name` is its first."""
+    if "-if00" in name and Path(second := name.replace("-if00", "-if01")).exists():
+        return second
+    device = os.path.realpath(name)
+    boards = {port.board for port in ports if port.interface == "0" and os.path.realpath(port.name) == device}
+    return next((port.name for port in ports if port.board in boards and port.interface == "1"), None)
+
+
+def examine(
+    config: Config, port: str | None, ports: Sequence[Port], seconds: float, progress: Progress
+) -> Diagnosis:
+    """Listens to the port that is named, or else to the site's source: through the daemon, if one runs."""
+    if not config.source.links and (port or config.source.port) in (None, PLACEHOLDER_PORT):
+        fix = "Try one of those listed with --port, and then set it as [source] port."
+        return Diagnosis("nothing", [Finding("no_port", "The gateway's port is not set.", fix)])
+    through_daemon = False
+    try:
+        if port and port != config.source.port:
+            events = _listen(port, config.source.baud, seconds, progress)
+        else:
+            with open_feed(config) as feed:
+                config, through_daemon, port = feed.config, feed.through_daemon, feed.config.source.port
+                events = _gather(feed.events, seconds, lambda share: progress(share, "Listening"))
+            if through_daemon and (
+                problem := ask(config.site.state_dir, "status")["health"]["problems"].get("port")
+            ):
+                raise DflError(problem)
+    except ConfigError:
+        raise
+    except (DflError, DriverError) as error:
+        return Diagnosis("nothing", [_finding("port", str(error), "Check the cable, and [source] port.")])
+    found = diagnose(config, events, data_port_beside(port, ports) if port else None)
+    if through_daemon:
+        return replace(found, summary=f"{found.summary}, through the daemon and with its settings")
+    garbled = any(finding.code == "baud" for finding in found.findings)
+    if garbled and port and (baud := _find_baud(config, port, progress)):
+        cause = f"The gateway sends at {baud} baud, not {config.source.baud}."
+        return replace(found, findings=[Finding("baud", cause, f"Set [source] baud = {baud}.")])
+    return found
+
+
+def broker_findings(settings: MqttSettings) -> list[Finding]:
+    """Logs in and out. It publishes nothing, and its client id is not the daemon's."""
+
+    async def visit() -> None:
+        async with make_client(settings):
+            pass
+
+    try:
+        asyncio.run(visit())
+    except (aiomqtt.MqttError, ConfigError, OSError) as error:
+        fix = "Start the broker, and check [mqtt] host and port, and any firewall between."
+        return [_finding("broker", explain(settings, error), fix)]
+    return []
+
+
+def _finding(code: str, message: str, fix: str) -> Finding:
+    """Many of our messages already end in their fix, after a colon."""
+    cause, _, advice = message.rpartition(": ")
+    if advice.startswith(("check ", "plug ", "add ", "join ")):
+        message, fix = cause, f"{advice[0].upper()}{advice[1:]}."
+    return Finding(code, f"{message[0].upper()}{message[1:]}.", fix)
+
+
+def _find_baud(config: Config, port: str, progress: Progress) -> int | None:
+    if port.startswith("socket://"):  # the rate is set at the other end
+        return None
+    for baud in (baud for baud in BAUDS if baud != config.source.baud):
+        with suppress(DriverError):
+            data = b"".join(event.data for event in _listen(port, baud, BAUD_TRIAL_S, progress))
+            if data and is_framed(config, data):
+                return baud
+    return None
+
+
+def _listen(port: str, baud: int, seconds: float, progress: Progress) -> list[Event]:
+    with closing(read_port(port, baud)) as reads:
+        events = (
+            Event(Kind.BYTES if data else Kind.TICK, 0, time.monotonic(), data or b"") for data in reads
+        )
+        return _gather(events, seconds, lambda share: progress(share, f"Listening at {baud} baud"))
+
+
+def _gather(events: Iterator[Event], seconds: float, advance: Callable[[float], None]) -> list[Event]:
+    kept: list[Event] = []
+    size = 0
+    for event in events:
+        kept.append(event)
+        size += len(event.data)
+        if (elapsed_s := event.t_s - kept[0].t_s) >= seconds or size > MAX_BYTES:
+            break
+        advance(elapsed_s / seconds)
+    return kept
