@@ -129,7 +129,7 @@ def _encoding(config: Config, packets: Sequence[Packet]) -> Iterator[Finding]:
     if (share := usual_share(given)) >= 0.9:
         return
     encodings = [replace(given, name=name) for name in ("cc2420", "dbm", "readrssi", "magnitude")]
-    cause = f'Read as "{given.name}", {1 - share:.0%} of the levels are outside {USUAL_DBM[0]} to {USUAL_DBM[1]} dBm.'
+    cause = f'Read as "{given.name}", {1 - share:.0%} of the levels are implausible.'
     if fitting := [rss for rss in encodings if usual_share(rss) >= 0.95]:
         best = min(fitting, key=lambda rss: abs(median_dbm(rss) - TYPICAL_DBM))
         cause += f' Read as "{best.name}" they fit, with a median of {median_dbm(best):.0f} dBm.'

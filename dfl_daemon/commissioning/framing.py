@@ -71,7 +71,10 @@ def framing_findings(config: Config, data: bytes) -> list[Finding]:
     if frames.counts["tinyos1_frames"] >= ENOUGH:
         cause = "The gateway sends TinyOS 1.x (or XMesh) frames, which dfl does not read."
         return [Finding("tinyos1", cause, "Flash it with TinyOS 2's BaseStation, and the nodes to match.")]
-    if frames.other_networks.total() + frames.counts["other_frames"] >= ENOUGH:
+    if (
+        frames.other_networks.total() + frames.counts["other_frames"] + frames.counts["unknown_node"]
+        >= ENOUGH
+    ):
         cause = "The gateway sends sound TinyOS frames, but they hold no packets of this ring."
         fix = "Check the ids in [[nodes]], and that the nodes run the firmware of firmware_notes/ring.md."
         return [Finding("firmware", cause, fix)]

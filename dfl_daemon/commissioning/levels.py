@@ -72,7 +72,7 @@ def _ring_findings(levels: Levels) -> Iterator[Finding]:
             np.maximum(np.linalg.norm(nodes_m[:, None] - nodes_m, axis=2), NEAREST_M)
         )
         for first, second in _undo_swaps(level_dbm, closeness_db):
-            cause = f"{named('Node', ids[[first, second]])} seem swapped: each one's levels fit the other's place."
+            cause = f"{named('Node', ids[[first, second]])} seem swapped: each fits the other's place."
             yield Finding(
                 "swapped_nodes", cause, "Read their labels, and exchange their x and y in [[nodes]]."
             )

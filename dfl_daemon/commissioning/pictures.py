@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, LogNorm, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Patch
-from matplotlib.ticker import LogFormatter, MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 from scipy.ndimage import gaussian_filter
 
 from dfl_daemon.commissioning.canvas import INK, draw_cells, draw_site, new_figure, track_colour
@@ -30,9 +30,11 @@ def coverage_picture(config: Config, coverage: Coverage) -> Figure:
     figure = new_figure(config, 1, 7, 1.1)
     axes = figure.subplots()
     links = np.where(coverage.grades == Grade.GOOD, coverage.links, np.nan)
-    scale = LogNorm(1, max(10, 1.5 * coverage.links.max()))
-    cells = draw_cells(axes, coverage.grid, links, cmap="Blues", norm=scale)
-    figure.colorbar(cells, label=f"links within {LINK_REACH_M} m", shrink=0.8, format=LogFormatter())
+    scale = LogNorm(1, max(10, coverage.links.max()))
+    cells = draw_cells(axes, coverage.grid, links, cmap="Blues", norm=scale, alpha=0.75)
+    bar = figure.colorbar(cells, shrink=0.8, format="%g", ticks=LogLocator(subs=(1, 2, 5)))
+    bar.set_label(f"links within {LINK_REACH_M} m")
+    bar.minorticks_off()
     for grade, (colour, _) in POOR.items():
         poor = np.where(coverage.grades == grade, 1, np.nan)
         draw_cells(axes, coverage.grid, poor, cmap=ListedColormap([colour]))

@@ -1,0 +1,77 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+from dfl_daemon.commissioning.history import MAX_MOMENTS, History
+from dfl_daemon.commissioning.pictures import recording_picture, trails
+from dfl_daemon.simulation.logs import write_link_table
+from dfl_daemon.simulation.people import Person
+from dfl_daemon.simulation.rooms import outdoor
+from dfl_daemon.simulation.scenario import Scenario
+from dfl_daemon.site.grid import Grid
+from tests.support.daemon import dfl, write_site
+from tests.support.sites import Site
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder, room = tmp_path_factory.mktemp("plot"), outdoor()
+    write_site(folder, room.nodes_m, 'format = "link-table"\nchannels = 1')
+    write_link_table(
+        folder / "walk.txt", Scenario(room, [Person.at(1, room.door(), 21).walk((3, 2), (3, 5))]), 28
+    )
+    assert "no baseline" in dfl("plot", "walk.txt", "-o", "a.png", cwd=folder, status=1).stderr
+    dfl("calibrate", "--from", "walk.txt", "--until", 20, cwd=folder)
+    return folder
+
+
+def track_pixels(image):
+    """How many have the first track's colour, or nearly."""
+    return np.count_nonzero(np.abs(np.asarray(image.convert("RGB"), int) - (0xD5, 0x5E, 0)).max(axis=2) < 30)
+
+
+def test_a_picture_is_private_and_shows_the_track(folder):
+    dfl("plot", "walk.txt", "-o", "walk.png", cwd=folder)
+    assert (folder / "walk.png").stat().st_mode & 0o077 == 0
+    with Image.open(folder / "walk.png") as picture:
+        assert track_pixels(picture.crop((0, 0, picture.width // 3, picture.height))) > 100
+
+
+def test_an_animation_keeps_time(folder):
+    dfl("plot", "walk.txt", "-o", "walk.gif", "--start", 18, "--until", 26, "--speed", 4, cwd=folder)
+    with Image.open(folder / "walk.gif") as gif:
+        frames = [(frame.info["duration"], track_pixels(frame)) for frame in ImageSequence.Iterator(gif)]
+    assert sum(duration for duration, _ in frames[:-1]) == pytest.approx(2000, abs=300)
+    assert frames[0][1] == 0 and frames[-1][1] > 50
+
+
+def test_refusals(folder):
+    assert ".gif" in dfl("plot", "walk.txt", "-o", "walk.txt", cwd=folder, status=2).stderr
+    assert (
+        "--start"
+        in dfl("plot", "walk.txt", "-o", "b.png", "--start", 9, "--until", 1, cwd=folder, status=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("args", "status"), [("check", 0), ("check -o a.png", 1), ("plot walk.txt -o a.png", 1)]
+)
+def test_without_the_extra(folder, args, status):
+    program = "import sys; sys.modules['matplotlib'] = None; from dfl_daemon.cli import main; main()"
+    done = subprocess.run([sys.executable, "-c", program, *args.split()], cwd=folder, capture_output=True)
+    assert (done.returncode, b"dfl[plot]" in done.stderr) == (status, bool(status))
+
+
+def test_a_long_history_is_bounded_and_keeps_its_time_and_gaps():
+    site = Site()
+    history = History(Grid.around(site.mesh.nodes_m, 0.5))
+    for n in range(9001):
+        history.add(site.at(n / 10 + (100 if n > 5001 else 0), (1.2, 4.2)))
+    assert MAX_MOMENTS / 2 <= len(history.moments) <= MAX_MOMENTS
+    assert history.grid.image(history.occupied_s)[8, 2] == pytest.approx(899.9)
+    assert np.isnan(trails(history.moments)[1]).any(axis=1).sum() == 1
+    figure = recording_picture(site.config, history, history.clearest)
+    assert [text.get_text() for text in figure.axes[3].get_legend().get_texts()] == ["unknown"]
