@@ -9,6 +9,7 @@ import typer
 
 from dfl_daemon.cli.options import ConfigOption, load_site
 from dfl_daemon.commissioning.coverage import Coverage, Grade
+from dfl_daemon.commissioning.findings import report
 from dfl_daemon.commissioning.picture_files import require_drawable
 from dfl_daemon.commissioning.review import review, spacing_m, turning
 from dfl_daemon.commissioning.text_plan import text_plan
@@ -50,7 +51,7 @@ def check(
     if coverage.grades.any():
         good, thin, blind = map(coverage.share, (Grade.GOOD, Grade.THIN, Grade.BLIND))
         print(f"Area     {good:.0%} where links cross, {thin:.0%} one way only, {blind:.0%} blind")
-    print("", *findings or ["Nothing looks wrong."], sep="\n")
+    print(report(findings))
     if output:
         from dfl_daemon.commissioning.canvas import save
         from dfl_daemon.commissioning.pictures import coverage_picture

@@ -10,6 +10,7 @@ import typer
 from dfl_daemon.cli.options import ConfigOption, FormatOption, JsonOption, finite, load_site
 from dfl_daemon.cli.progress import progress_bar, report_skipped, tracked
 from dfl_daemon.commissioning.diagnosis import Diagnosis
+from dfl_daemon.commissioning.findings import report
 from dfl_daemon.commissioning.levels import Levels, level_findings
 from dfl_daemon.commissioning.probes import broker_findings, examine, list_ports
 from dfl_daemon.errors import ConfigError
@@ -46,7 +47,7 @@ def doctor(
     """
     ports = [] if files else list_ports()
     if not (files or as_json):  # before the site is loaded, since a new user may have none yet
-        print("Ports    " + "\n         ".join(map(str, ports or ["none found"])), flush=True)
+        print("Ports    " + ("\n         ".join(map(str, ports)) or "none found"), flush=True)
     config = load_site(config_file)
     if port and (files or config.source.links):
         raise ConfigError("--port is for a live ring: it goes with neither --from nor a CSI site")
@@ -67,7 +68,7 @@ def doctor(
         print(f"Heard    {heard.summary}")
         if broker == []:
             print(f"Broker   {config.mqtt.host}:{config.mqtt.broker_port} accepts the login")
-        print("", *findings or ["Nothing looks wrong."], sep="\n")
+        print(report(findings))
     if any(finding.fault for finding in findings):
         raise typer.Exit(1)
 

@@ -38,7 +38,7 @@ def draw_site(axes: Axes, config: Config, title: str) -> None:
     outwards = nodes_m - (nodes_m.min(axis=0) + nodes_m.max(axis=0)) / 2
     outwards /= np.maximum(np.ptp(nodes_m, axis=0), 1e-9)
     size = 8 if len(nodes_m) <= 40 else 5
-    axes.scatter(*nodes_m.T, s=2 * size, color=INK, zorder=4)
+    axes.scatter(nodes_m[:, 0], nodes_m[:, 1], s=2 * size, color=INK, zorder=4)
     for node, way in zip(config.nodes, outwards, strict=True):
         dx, dy = 9 * np.sign(way) * (np.abs(way) > 0.9 * np.abs(way).max()) if way.any() else (0, 9)
         style: dict[str, Any] = {"ha": "center", "va": "center", "size": size, "in_layout": False}

@@ -29,6 +29,10 @@ class Finding:
         )
 
 
+def report(findings: Iterable[Finding]) -> str:
+    return "\n" + ("\n".join(map(str, findings)) or "Nothing looks wrong.")
+
+
 def named(kind: str, ids: Iterable[object]) -> str:
     """Such as "node 3", or "nodes 3, 4 and 9"."""
     names = list(map(str, ids))

@@ -95,7 +95,8 @@ def _draw_tracks(axes: Axes, moments: Sequence[Moment]) -> None:
     colours = [track_colour(track) for track in routes]
     axes.add_collection(LineCollection(list(routes.values()), colors=colours, linewidths=1.4, alpha=0.9))
     if routes:
-        axes.scatter(*np.transpose([route[0] for route in routes.values()]), s=30, c=colours, zorder=5)
+        x_m, y_m = np.transpose([route[0] for route in routes.values()])
+        axes.scatter(x_m, y_m, s=30, c=colours, zorder=5)
     if len(routes) <= MOST_NAMED_TRACKS:
         for track, route in routes.items():
             colour = track_colour(track)

@@ -10,13 +10,13 @@ from dfl_daemon.commissioning.findings import Finding, named
 from dfl_daemon.commissioning.template import PLACEHOLDER_PORT
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.reconstruction.dictionaries import MAX_DICTIONARY_MB
+from dfl_daemon.reconstruction.papers import LAPLACE_CELL_M, MBCS_CELL_M
 from dfl_daemon.site.config import Config
-from dfl_daemon.site.grid import Grid
+from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.source_settings import SERIAL_FORMATS
 from dfl_daemon.site.zones import LINK_REACH_M
 from dfl_daemon.sources.live import make_decoder
-from dfl_daemon.tracking.estimator import CELL_M
 
 DEFAULT_PAYLOAD_NODES = 26  # TinyOS's 28 bytes, less the id and the end byte
 GATEWAY_MEMORY_NODES = 100
@@ -80,8 +80,11 @@ def _unit(mesh: Mesh) -> Iterator[Finding]:
 
 
 def _limits(config: Config, mesh: Mesh) -> Iterator[Finding]:
+    settings = config.reconstruction
+    paper_cell_m = MBCS_CELL_M if settings.solver == "mbcs" else LAPLACE_CELL_M
+    cell_m = settings.cell_m or (paper_cell_m if settings.method == "paper" else CELL_M)
     try:
-        rows, columns = Grid.around(mesh.nodes_m, config.reconstruction.cell_m or CELL_M).shape
+        rows, columns = Grid.around(mesh.nodes_m, cell_m).shape
         if config.source.format in SERIAL_FORMATS:
             make_decoder(config)
     except ConfigError as error:
