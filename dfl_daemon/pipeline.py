@@ -1,10 +1,12 @@
 """The whole flow from rounds to snapshots. Pure: its inputs carry the time, and it does no I/O."""
 
+from __future__ import annotations
+
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate
-from dfl_daemon.tracking.estimator import Estimator
+from dfl_daemon.tracking.estimator import Estimator, make_estimator
 from dfl_daemon.tracking.site_state import SiteState
 from dfl_daemon.tracking.snapshot import Snapshot
 from dfl_drivers.rounds import Round
@@ -20,7 +22,7 @@ class Pipeline:
         """Give an `estimator` to keep its tracks under new zones."""
         self.config, self.calibration, self.mesh = config, calibration, Mesh.of(config)
         if calibration and not estimator:
-            estimator = Estimator(self.mesh, config.reconstruction, calibration)
+            estimator = make_estimator(config.reconstruction, calibration)
         self.estimator = estimator
         self.state = SiteState(config, calibration.baseline if calibration else None)
         round_s = calibration.baseline.round_s if calibration else 0.0
@@ -53,7 +55,7 @@ class Pipeline:
         if self.estimator:
             self.estimator.clear()
 
-    def resume(self, t_s: float, before: "Pipeline") -> None:
+    def resume(self, t_s: float, before: Pipeline) -> None:
         """Carries on the holds, visits and health of the pipeline that this one replaces."""
         self.last_round_s = before.last_round_s
         self.state.resume(t_s, before.state)

@@ -31,7 +31,9 @@ def calibrate(
         float | None, seconds_option("--delay", "Time to leave the area. Default: 10.")
     ] = None,
     duration_s: Annotated[float | None, seconds_option("--duration", "Time to capture. Default: 30.")] = None,
-    force: Annotated[bool, typer.Option("--force", help="Go on although someone is being tracked.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Go on despite motion, or someone being tracked.")
+    ] = False,
     files: Annotated[
         list[Path] | None,
         typer.Option("--from", metavar="FILE", help="Use a recording. For CSI, one for each receiver."),
@@ -55,7 +57,7 @@ def calibrate(
         raise ConfigError("--until and --format need --from FILE")
     config = load_site(config_file)
     if files:
-        summary = _save(config, _from_files(config, files, format_, until_s))
+        summary = _save(config, _from_files(config, files, format_, until_s).finish(time.time(), force))
     else:
         summary = _live(config, checked(CalibrateRequest, {**times, "force": force}))
     print(
@@ -64,7 +66,7 @@ def calibrate(
     )
 
 
-def _from_files(config: Config, files: list[Path], format_: str | None, until_s: float | None) -> Baseline:
+def _from_files(config: Config, files: list[Path], format_: str | None, until_s: float | None) -> Capture:
     with open_recording(files, config, format_) as recording:
         if recording.config.nodes != config.nodes:
             raise DflError(f"{files[0]} was recorded with other nodes than the site has now")
@@ -74,7 +76,7 @@ def _from_files(config: Config, files: list[Path], format_: str | None, until_s:
                 break
             capture.add(round_)
         report_skipped(recording.skipped)
-    return capture.finish(time.time())
+    return capture
 
 
 def _live(config: Config, request: CalibrateRequest) -> Json:
@@ -104,7 +106,7 @@ def _from_port(config: Config, request: CalibrateRequest, show: Callable[[Json],
                     {"phase": "capturing", "share": t_s / request.duration, "left_s": request.duration - t_s}
                 )
                 capture.add(round_)
-    return capture.finish(time.time())
+    return capture.finish(time.time(), request.force)
 
 
 def _save(config: Config, baseline: Baseline) -> Json:

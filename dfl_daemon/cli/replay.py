@@ -6,13 +6,11 @@ from typing import Annotated
 
 import typer
 
-from dfl_daemon.calibration.store import Store, parse_files
 from dfl_daemon.cli.options import ConfigOption, FormatOption, load_site
+from dfl_daemon.cli.playback import calibration_for
 from dfl_daemon.cli.progress import report_skipped, tracked
-from dfl_daemon.errors import DflError
 from dfl_daemon.outputs.payloads import encode, positions
 from dfl_daemon.pipeline import Pipeline
-from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 
 
@@ -32,12 +30,8 @@ def replay(
       dfl replay --config lab.toml walk.csv | jq .count
     """
     with open_recording(files, load_site(config_file), format_) as recording:
-        config, mesh = recording.config, Mesh.of(recording.config)
-        calibration = None if current else parse_files(recording.files or {}, mesh, files[0])
-        calibration = calibration or Store(config.site.state_dir).load(mesh)
-        if not calibration:
-            raise DflError(f"no baseline in {config.site.state_dir}: run `dfl calibrate --from FILE` first")
-        pipeline = Pipeline(config, calibration)
+        config = recording.config
+        pipeline = Pipeline(config, calibration_for(recording, current))
         rounds = tracked(recording.rounds(), "Replaying", recording.progress, shown=not sys.stdout.isatty())
         for round_ in rounds:
             sys.stdout.buffer.write(encode(positions(config, pipeline.step(round_))) + b"\n")

@@ -25,7 +25,7 @@ class Request(BaseModel):
 
 
 class CalibrateRequest(Request):
-    """Wait `delay` seconds, then capture for `duration`. `force` goes on although someone is tracked."""
+    """Wait `delay` seconds, then capture for `duration`. `force` goes on despite motion or a track."""
 
     delay: float = Field(default=10, ge=0, le=3600)
     duration: float = Field(default=30, gt=0, le=3600)

@@ -60,7 +60,7 @@ class Calibrator:
                 "someone is being tracked, and would become part of the empty room. The old baseline "
                 "stays. If the area really is empty, use --force"
             )
-        return await asyncio.to_thread(capture.finish, time.time())
+        return await asyncio.to_thread(capture.finish, time.time(), request.force)
 
     async def _pass(self, phase: Phase, seconds: float, progress: Progress) -> float:
         """Lets the time pass, and returns the share of it with presence."""

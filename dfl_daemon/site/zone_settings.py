@@ -33,7 +33,7 @@ class SiteSettings(Section):
     state_dir: SitePath = Path("state")  # `load_config` puts the real place here
     boundary: Polygon | None = None
     off_delay_s: Delay = 10.0
-    min_coverage: float = Field(default=0.3, gt=0, le=1)
+    min_coverage: float = Field(default=0.4, gt=0, le=1)
     simulated: bool = False
 
 
