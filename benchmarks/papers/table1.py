@@ -9,6 +9,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
+from dfl_daemon.learning.accuracy import gospa
 from dfl_daemon.reconstruction import dictionaries, papers
 from dfl_daemon.reconstruction.mbcs import Mbcs
 from dfl_daemon.reconstruction.problem import Amplitude, Basis, Columns, Problem, Task
@@ -18,12 +19,11 @@ from dfl_daemon.site.mesh import Mesh
 SIDE_M = 14.0
 RATIOS = (0.3, 0.8)  # rho and gamma of the first and last channel; the paper gives neither
 PEAK_LOSSES_DB = (6.0, 12.0)
-GOSPA_CUTOFF_M = 1.0
 ALIKE = Amplitude(mean=0, common_sd=20, own_sd=0.2)  # in dB: any loss, but much the same for all targets
 
 
 class Trial(NamedTuple):
-    y: np.ndarray  # [channel, link], the loss in dB
+    y: np.ndarray  # [channel, link], the loss in dB, or NaN
     truth_m: np.ndarray  # [target, (x, y)]
 
 
@@ -99,14 +99,8 @@ class Errors(NamedTuple):
 
     @classmethod
     def of(cls, truths_m, founds_m):
-        """Eq. 23 to 25, and GOSPA with p = 1 and alpha = 2: a miss or a ghost costs half the cut-off."""
+        """Eq. 23 to 25, and the mean GOSPA."""
         distances_m = [cdist(*each) for each in zip(truths_m, founds_m, strict=True)]
-        error_m = np.array([_matched(each) / max(len(each), 1) for each in distances_m])
-        surplus = np.array([abs(np.subtract(*each.shape)) for each in distances_m])
-        capped_m = np.array([_matched(np.minimum(each, GOSPA_CUTOFF_M)) for each in distances_m])
-        gospa_m = capped_m + surplus * GOSPA_CUTOFF_M / 2
-        return cls(error_m.mean(), np.sqrt(np.mean(error_m**2)), np.mean(surplus == 0), gospa_m.mean())
-
-
-def _matched(distances_m):
-    return distances_m[linear_sum_assignment(distances_m)].sum()
+        error_m = np.array([each[linear_sum_assignment(each)].sum() / len(each) for each in distances_m])
+        counted = np.mean([each.shape[0] == each.shape[1] for each in distances_m])
+        return cls(error_m.mean(), np.sqrt(np.mean(error_m**2)), counted, np.mean([*map(gospa, distances_m)]))

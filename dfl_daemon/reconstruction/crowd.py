@@ -21,9 +21,10 @@ MIN_GAIN = 1e-3  # nats; ends a search among cells that are as good as each othe
 MAX_ROUNDS = 10
 FIRST_CELLS = 80
 FURTHER_CELLS = 40  # in each round of the image
-SPARE_CELLS = 16  # for the pair moves, beside the image's own
+BRIGHT_CELLS, SPARE_CELLS = 40, 16  # for the pair moves: of the image, and beside it
 SETTLED = 0.02  # the image is done when no cell matches its residual by this many standard deviations
 WHOLE = (0.5, 0.3)  # shares of the brightest cell from which a cell starts with a person; each is tried
+MAX_DOUBTFUL = 4  # people between those shares; a real image has many faint cells
 RIDGE = 1e-5  # of a column's power; above the rounding of a single-precision Gram matrix
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread over a grid of any width
 TINY = 1e-30
@@ -40,8 +41,9 @@ def guess(problem: Problem, columns: Columns, fixed: Sequence[int], size: Floats
             break
         pool.renew(brightest, wanted, FURTHER_CELLS)
 
-    pool.renew(brightest, wanted, SPARE_CELLS)
-    counts = {min(known + int((values > share * values.max()).sum()), MAX_PEOPLE) for share in WHOLE}
+    pool.renew(brightest[:BRIGHT_CELLS], wanted, SPARE_CELLS)
+    few, many = (known + int((values > share * values.max()).sum()) for share in WHOLE)
+    counts = {min(few, MAX_PEOPLE), min(many, few + MAX_DOUBTFUL, MAX_PEOPLE)}
     ends = [pool.move_pairs(np.arange(len(pool.cells)) < count, charge) for count in sorted(counts)]
     return [int(cell) for cell in pool.cells[max(ends, key=lambda end: end[0])[1]]]
 
@@ -80,7 +82,7 @@ class _Pool:
     def move_pairs(self, held: Bools, charge: float) -> tuple[float, Bools]:
         """Makes the best pair move for as long as one gains. Gives the nats, and the cells then held."""
         stacked, rows = self.stacked(), self._problem.trust * self._problem.row_count
-        for _ in range(2 * MAX_PEOPLE):
+        for _ in range(MAX_ROUNDS):
             options = np.vstack([held, _pair_moves(*stacked, held, len(self._fixed))])
             people = options.sum(axis=1)
             nats = np.log(self._best_fits(options.astype(float))[1]) @ rows / 2 - charge * people

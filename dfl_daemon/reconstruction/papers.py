@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dfl_daemon.arrays import Floats, Ints
+from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.reconstruction.laplace import Laplace, Rules
 from dfl_daemon.reconstruction.mbcs import counted
 from dfl_daemon.reconstruction.problem import MAX_READING, Basis, Columns, Problem, Task
@@ -57,10 +57,7 @@ def mbcs_iterations(atoms: Sequence[Floats], y: Floats, iterations: int) -> Iter
     if not heard.any():
         yield Found(np.zeros(0, np.intp), np.zeros(len(atoms[0])))
         return
-    tasks = [
-        (each[:, rows].astype(float), row[rows]) for each, row, rows in zip(atoms, y, heard, strict=True)
-    ]
-    tasks = [task for task in tasks if task[1].size]
+    tasks = [_heard(*task) for task in zip(atoms, y, heard, strict=True) if task[2].any()]
     variance = np.ones(len(atoms[0]))  # 1 / alpha
     power = float(np.mean(y[heard] ** 2)) or 1.0
     noise = 0.1 * power  # 1 / beta; the paper gives no start for either
@@ -75,6 +72,14 @@ def mbcs_iterations(atoms: Sequence[Floats], y: Floats, iterations: int) -> Iter
         yield Found(np.flatnonzero(counted(mean, residual)), mean[residual.argmin()])
         if residual.sum() < MBCS_RESIDUAL:
             return
+
+
+def _heard(atoms: Floats, y: Floats, heard: Bools) -> tuple[Floats, Floats]:
+    """The heard rows. Those of a dense mesh are rotated into fewer, which have the same inner products."""
+    both = np.vstack([atoms[:, heard], y[heard]])
+    if both.shape[1] > len(both):
+        both = np.transpose(np.linalg.qr(both.T, mode="r"))
+    return both[:-1], both[-1]
 
 
 def _posterior(atoms: Floats, y: Floats, variance: Floats, noise: float) -> tuple[Floats, Floats, float]:

@@ -29,8 +29,9 @@ def algorithm_1(phis, ys, iterations):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("iterations", [1, 2, 8])
-def test_mbcs_is_algorithm_1_on_the_heard_rows(seed, iterations):
-    tasks = scene(seed, noise=0.3, rows=(20, 20, 20))
+@pytest.mark.parametrize("links", [20, 50])
+def test_mbcs_is_algorithm_1_on_the_heard_rows(seed, iterations, links):
+    tasks = scene(seed, noise=0.3, rows=[links] * 3)
     atoms, y = [task.basis.atoms for task in tasks], np.array([task.y for task in tasks])
     heard = np.isfinite(y)
     phis = [each.T[rows] for each, rows in zip(atoms, heard, strict=True)]
