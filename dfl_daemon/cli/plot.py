@@ -16,7 +16,6 @@ from dfl_daemon.commissioning.picture_files import STILLS, require_drawable
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.site.config import Config
-from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.tracking.snapshot import Snapshot
@@ -63,26 +62,29 @@ def plot(
         snapshots = (snapshot for snapshot in map(pipeline.step, rounds) if snapshot.t_s >= start_s)
         if not (first := next(snapshots, None)):
             raise ConfigError("the recording has no round between --start and --until")
-        _draw(output, config, pipeline.estimator.grid, chain([first], snapshots), at_s, speed)
+        history = History(pipeline.estimator.grid, pipeline.silent_after_s)
+        _draw(output, config, history, chain([first], snapshots), at_s, speed)
     report_skipped(recording.skipped)
     print(output)
 
 
 def _draw(
-    output: Path, config: Config, grid: Grid, snapshots: Iterator[Snapshot], at_s: float | None, speed: float
+    output: Path,
+    config: Config,
+    history: History,
+    snapshots: Iterator[Snapshot],
+    at_s: float | None,
+    speed: float,
 ) -> None:
     from dfl_daemon.commissioning import animation, canvas, pictures  # they need the extra
 
     if output.suffix.lower() == ".gif":
         with canvas.replacing(output) as file:
-            animation.write_gif(file, config, grid, snapshots, speed)
+            animation.write_gif(file, config, history.grid, snapshots, speed)
         return
-    history, shown = History(grid), None
+    shown = None
     for snapshot in snapshots:
         history.add(snapshot)
-        if at_s is None:
-            shown = history.clearest
-        elif not shown or snapshot.t_s <= at_s:
+        if at_s is not None and (not shown or snapshot.t_s <= at_s):
             shown = snapshot
-    assert shown
-    canvas.save(pictures.recording_picture(config, history, shown), output)
+    canvas.save(pictures.recording_picture(config, history, shown or history.clearest()), output)

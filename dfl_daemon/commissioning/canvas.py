@@ -1,5 +1,6 @@
 """What all pictures share: the plan's axes, nodes and zones, and the file. Needs the `plot` extra."""
 
+import math
 import os
 import tempfile
 from collections.abc import Iterator
@@ -33,15 +34,14 @@ def new_figure(config: Config, panels: int, panel_in: float, more_in: float) -> 
     return figure
 
 
-def draw_site(axes: Axes, config: Config, title: str) -> None:
+def draw_site(axes: Axes, config: Config, title: str, most_ids: int = 32) -> None:
     nodes_m = np.array([(node.x, node.y) for node in config.nodes])
     outwards = nodes_m - (nodes_m.min(axis=0) + nodes_m.max(axis=0)) / 2
     outwards /= np.maximum(np.ptp(nodes_m, axis=0), 1e-9)
-    size = 8 if len(nodes_m) <= 40 else 5
-    axes.scatter(nodes_m[:, 0], nodes_m[:, 1], s=2 * size, color=INK, zorder=4)
-    for node, way in zip(config.nodes, outwards, strict=True):
+    axes.scatter(nodes_m[:, 0], nodes_m[:, 1], s=16 if len(nodes_m) <= most_ids else 6, color=INK, zorder=4)
+    for node, way in list(zip(config.nodes, outwards, strict=True))[:: math.ceil(len(nodes_m) / most_ids)]:
         dx, dy = 9 * np.sign(way) * (np.abs(way) > 0.9 * np.abs(way).max()) if way.any() else (0, 9)
-        style: dict[str, Any] = {"ha": "center", "va": "center", "size": size, "in_layout": False}
+        style: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "in_layout": False}
         axes.annotate(str(node.id), (node.x, node.y), (dx, dy), textcoords="offset points", **style)
     areas = [(zone, zone.id, None) for zone in config.zones]
     for area, label, hatch in [

@@ -1,6 +1,7 @@
 """What a picture needs of a recording, gathered in bounded memory. Pure."""
 
 import math
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,6 @@ from dfl_daemon.tracking.estimate import Target
 from dfl_daemon.tracking.snapshot import Snapshot
 
 MAX_MOMENTS = 4000
-LONGEST_STEP_S = 3.0  # beyond this the data has a gap, and nobody is credited with the time
 
 
 class Moment(NamedTuple):
@@ -23,22 +23,25 @@ class Moment(NamedTuple):
 class History:
     """`moments` thins out evenly as it fills. The heat map counts every round."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, gap_s: float) -> None:
+        """A step of more than `gap_s` is a gap in the data, and nobody is credited with its time."""
+        self.grid, self._gap_s = grid, gap_s
         self.moments: list[Moment] = []
         self.occupied_s = np.zeros(len(grid.centres_m))
-        self.clearest: Snapshot | None = None  # the most people, and then the best located
+        self._best_with: dict[int, Snapshot] = {}  # by the number of tracks
+        self._rounds_with: Counter[int] = Counter()
         self._rounds, self._stride, self._last_s, self._unbroken = 0, 1, math.nan, False
 
     def add(self, snapshot: Snapshot) -> None:
         estimate, step_s, self._last_s = snapshot.estimate, snapshot.t_s - self._last_s, snapshot.t_s
         known = estimate.presence is not None
-        self._unbroken &= known and step_s <= LONGEST_STEP_S
-        if step_s <= LONGEST_STEP_S:
+        self._unbroken &= known and step_s <= self._gap_s
+        if step_s <= self._gap_s:
             for target in estimate.targets:
                 self.occupied_s[self.grid.cell_at(np.array([target.x_m, target.y_m]))] += step_s
-        if not self.clearest or _clarity(snapshot) > _clarity(self.clearest):
-            self.clearest = snapshot
+        tracks = len(estimate.targets)
+        self._rounds_with[tracks] += 1
+        self._best_with[tracks] = max(self._best_with.get(tracks, snapshot), snapshot, key=_clarity)
         if self._rounds % self._stride == 0:
             people = float(estimate.count or estimate.presence or 0) if known else math.nan
             self.moments.append(Moment(snapshot.t_s, people, estimate.targets, self._unbroken))
@@ -53,7 +56,12 @@ class History:
             ]
             self._stride *= 2
 
+    def clearest(self) -> Snapshot:
+        """The best located round of those with the most tracks. A number that was fleeting does not count."""
+        usual = max((rounds for tracks, rounds in self._rounds_with.items() if tracks), default=0)
+        lasting = [tracks for tracks, rounds in self._rounds_with.items() if rounds >= usual / 4]
+        return self._best_with[max(lasting)]
 
-def _clarity(snapshot: Snapshot) -> tuple[bool, int, float]:
-    targets = snapshot.estimate.targets
-    return snapshot.sensing, len(targets), -sum(target.radius_m for target in targets)
+
+def _clarity(snapshot: Snapshot) -> tuple[bool, float]:
+    return snapshot.sensing, -sum(target.radius_m for target in snapshot.estimate.targets)

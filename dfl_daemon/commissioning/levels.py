@@ -15,7 +15,7 @@ FLOOR_DBM = -95.0  # stands for a link that is never heard
 WEAK_DBM = -85.0  # a node whose best link is below this is about to drop out
 WEAK_BY_DB = 12.0
 LEAST_NODES = 8  # with fewer, a node's gain cannot be told from its links' fading
-SWAP_ODDS = 100  # against a false report in the whole mesh, if fading is Gaussian in dB
+SWAP_ODDS = 2000  # against a false report in the whole mesh, if fading is Gaussian in dB
 MOST_SWAPS = 4
 NEAREST_M = 0.2
 

@@ -43,7 +43,7 @@ def coverage_picture(config: Config, coverage: Coverage) -> Figure:
         for grade, (colour, name) in POOR.items()
     ]
     figure.legend(handles=key, loc="outside lower center", ncols=2, frameon=False)
-    draw_site(axes, config, "Coverage, seen from above")
+    draw_site(axes, config, "Coverage, seen from above", most_ids=64)
     return figure
 
 
@@ -115,4 +115,4 @@ def _draw_people(axes: Axes, moments: Sequence[Moment], shown_s: float) -> None:
     axes.axvline(shown_s, color=INK, linestyle=":")
     axes.set(xlabel="time (s)", ylabel="people", ylim=(-0.1, top))
     axes.margins(x=0)
-    axes.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))

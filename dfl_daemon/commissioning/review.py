@@ -17,6 +17,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.source_settings import SERIAL_FORMATS
 from dfl_daemon.site.zones import LINK_REACH_M
 from dfl_daemon.sources.live import make_decoder
+from dfl_daemon.tracking.people import gives_positions
 
 DEFAULT_PAYLOAD_NODES = 26  # TinyOS's 28 bytes, less the id and the end byte
 GATEWAY_MEMORY_NODES = 100
@@ -81,7 +82,9 @@ def _unit(mesh: Mesh) -> Iterator[Finding]:
 
 def _limits(config: Config, mesh: Mesh) -> Iterator[Finding]:
     settings = config.reconstruction
-    paper_cell_m = MBCS_CELL_M if settings.solver == "mbcs" else LAPLACE_CELL_M
+    one_channel = config.source.format in ("tinyos", "bare", "packet-csv") or config.source.channels == 1
+    laplace = settings.solver == "laplace" or (settings.solver == "auto" and one_channel)
+    paper_cell_m = LAPLACE_CELL_M if laplace else MBCS_CELL_M
     cell_m = settings.cell_m or (paper_cell_m if settings.method == "paper" else CELL_M)
     try:
         rows, columns = Grid.around(mesh.nodes_m, cell_m).shape
@@ -123,6 +126,9 @@ def _layout(mesh: Mesh) -> Iterator[Finding]:
     if np.ptp(centred_m @ np.linalg.svd(centred_m)[2][-1]) < LINE_WIDTH_M:
         cause = "The nodes stand in a line, so they can tell that someone is near it, but not where."
         yield _warning("in_a_line", cause, "For positions, put nodes on every side of the area.")
+    elif not gives_positions(mesh):
+        cause = "The links are too few, or the area too narrow, for positions: there will be presence only."
+        yield _warning("presence_only", cause, "For positions, put more nodes on every side of the area.")
 
 
 def _areas(config: Config, mesh: Mesh) -> Iterator[Finding]:

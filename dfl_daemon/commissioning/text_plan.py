@@ -40,7 +40,8 @@ def text_plan(config: Config, mesh: Mesh, columns: int = 80) -> str:
     for mark, _, ring in outlines:
         for column, row in place(shapely.get_coordinates(ring.segmentize(step_m[0]))):
             canvas[row, column] = mark
-    hidden = _write_ids(canvas, mesh.node_ids, place(mesh.nodes_m))
+    downwards = np.argsort(-mesh.nodes_m[:, 1], kind="stable")  # so that crowded ids keep their order
+    hidden = _write_ids(canvas, [mesh.node_ids[slot] for slot in downwards], place(mesh.nodes_m[downwards]))
 
     y_labels = {
         place(np.array([[low_m[0], y]]))[0][1]: f"{y:.9g}" for y in _ticks(low_m[1], span_m[1], 3 * step_m[1])
@@ -69,20 +70,20 @@ def _outlines(config: Config) -> Iterator[tuple[str, str, shapely.LinearRing]]:
         yield letter, zone.id, shapely.LinearRing(zone.polygon)
 
 
-def _write_ids(canvas: np.ndarray, ids: tuple[int, ...], places: list[list[int]]) -> list[int]:
-    """Writes each id at its place or a row off, clear of the others. Returns those that do not fit."""
+def _write_ids(canvas: np.ndarray, ids: list[int], places: list[list[int]]) -> list[int]:
+    """Writes each id at its place or a row below, clear of the others. Returns those that do not fit."""
     taken, hidden = np.zeros(canvas.shape, bool), []
     for id_, (column, row) in zip(ids, places, strict=True):
         text = str(id_)
         start = min(max(column - len(text) // 2, 1), canvas.shape[1] - len(text) - 1)
         span = slice(start - 1, start + len(text) + 1)
-        free = [near for near in (row, row + 1, row - 1) if not taken[near, span].any()]
+        free = [near for near in (row, row - 1) if not taken[near, span].any()]
         if free:
             canvas[free[0], span] = list(f" {text} ")
             taken[free[0], start : start + len(text)] = True
         else:
             hidden.append(id_)
-    return hidden
+    return sorted(hidden)
 
 
 def _ticks(low_m: float, span_m: float, least_step_m: float) -> list[float]:

@@ -184,7 +184,7 @@ def test_real_recordings_have_no_finding(data, name):
 
 @pytest.mark.parametrize(
     ("file", "least"),
-    [("basement/walk-1.txt", 0.5), ("field/empty.csv", 0.75), ("rooftop/sep05-empty-1.csv", 0.85)],
+    [("basement/walk-1.txt", 0.3), ("field/empty.csv", 0.75), ("rooftop/sep05-empty-1.csv", 0.85)],
 )
 def test_swaps_in_real_recordings_are_named(data, file, least):
     mesh, rounds = real_rounds((data / file).parent, data / file)

@@ -102,6 +102,7 @@ def test_sound_sites_have_no_finding(room):
         (site(LAB_M, square("zones", "desk", -4, 1)), "zone_outside", "zone desk"),
         (site(LAB_M, square("zones", "desk", -1.3, 1)), "zone_outside", "desk (50%)"),
         (site(random_room(0, 27).nodes_m), "payload", "26 nodes"),
+        (site(SQUARE_M[:3]), "presence_only", "too few"),
         (site(SQUARE_M), "blind_spots", "No link"),
     ],
 )

@@ -67,11 +67,19 @@ def test_without_the_extra(folder, args, status):
 
 def test_a_long_history_is_bounded_and_keeps_its_time_and_gaps():
     site = Site()
-    history = History(Grid.around(site.mesh.nodes_m, 0.5))
+    history = History(Grid.around(site.mesh.nodes_m, 0.5), gap_s=3)
     for n in range(9001):
         history.add(site.at(n / 10 + (100 if n > 5001 else 0), (1.2, 4.2)))
     assert MAX_MOMENTS / 2 <= len(history.moments) <= MAX_MOMENTS
     assert history.grid.image(history.occupied_s)[8, 2] == pytest.approx(899.9)
     assert np.isnan(trails(history.moments)[1]).any(axis=1).sum() == 1
-    figure = recording_picture(site.config, history, history.clearest)
+    figure = recording_picture(site.config, history, history.clearest())
     assert [text.get_text() for text in figure.axes[3].get_legend().get_texts()] == ["unknown"]
+
+
+def test_the_image_is_not_of_a_fleeting_ghost():
+    site = Site()
+    history = History(Grid.around(site.mesh.nodes_m, 0.5), gap_s=3)
+    for n, people in enumerate([0] * 500 + [1] * 40 + [2] * 20 + [3]):
+        history.add(site.at(n / 10, *[(1, 1), (3, 3), (5, 5)][:people]))
+    assert len(history.clearest().estimate.targets) == 2
