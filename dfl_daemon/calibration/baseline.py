@@ -1,9 +1,17 @@
 """The empty room: a robust level and noise for each link and channel."""
 
+import math
 from dataclasses import dataclass
+from functools import cached_property
 
-from dfl_daemon.arrays import Floats
+import numpy as np
+
+from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.site.mesh import Mesh
+
+NEPER_DB = 20 / math.log(10)
+OWN_LEVEL_SHARE = 0.1  # of the reference power, so that a strong link's weight is bounded
+SUBCARRIERS, BANDS = 30, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,3 +27,37 @@ class Baseline:
     rounds: int
     round_s: float
     taken_unix_s: float
+
+    @cached_property
+    def power_channels(self) -> Bools:
+        """Those that hold a received power. CSI's "antenna/stream/subcarrier" hold only a shape, about 0 dB."""
+        return np.array(["/" not in key for key in self.channels])
+
+    @cached_property
+    def bands(self) -> list[Ints]:
+        """The channels of each task. Neighbouring subcarriers fade together, so they go in bands."""
+        if self.power_channels.all():
+            return [np.arange(len(self.channels))]
+        shapes = np.flatnonzero(~self.power_channels)
+        band = (
+            np.array([int(self.channels[index].rpartition("/")[2]) for index in shapes])
+            % SUBCARRIERS
+            * BANDS
+            // SUBCARRIERS
+        )
+        return [shapes[band == index] for index in range(BANDS)]
+
+    @cached_property
+    def fade(self) -> Floats:
+        """The amplitude of each link and channel, over the one that path loss predicts for it."""
+        mesh, power = self.mesh, 10 ** (self.level_db / 10)
+        channels = np.isfinite(power[:, self.power_channels]).sum(axis=1)
+        heard = channels > 0
+        link_db = 10 * np.log10(np.nansum(power[:, self.power_channels], axis=1)[heard] / channels[heard])
+        # Log distance, and a gain for each sender and each receiver.
+        ends = np.eye(len(mesh.node_ids))[mesh.links].reshape(len(mesh.links), -1)
+        terms = np.column_stack([np.log10(np.maximum(mesh.pair_length_m, 0.1))[mesh.pair_of_link], ends])
+        fit = np.linalg.lstsq(terms[heard].T @ terms[heard], link_db @ terms[heard], rcond=1e-9)[0]
+        usual = np.where(self.power_channels, 10 ** (terms @ fit / 10)[:, None], 1)
+        fade: Floats = np.sqrt(power / (OWN_LEVEL_SHARE * power + (1 - OWN_LEVEL_SHARE) * usual))
+        return fade.astype(np.float32)

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from dfl_daemon.arrays import Floats
-from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.calibration.baseline import NEPER_DB, Baseline
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
 from dfl_drivers.rounds import Round
@@ -13,6 +13,11 @@ from dfl_drivers.rounds import Round
 MIN_ROUNDS = 10
 MIN_READINGS = 5
 MAX_KEPT_READINGS = 8_000_000
+MAX_SILENT_NODES = 0.25
+ENOUGH_PAIRS_PER_NODE = 3  # or half of all pairs; in a large building most are out of range
+STIRRED_DB = 4.0
+STIRRED_SHARE = 0.017  # of a round's readings; a walker stirs 3% or more, and wind up to 1%
+STIRRED_S = 2.0
 
 
 class Capture:
@@ -34,7 +39,8 @@ class Capture:
         self._last = round_
         self.rounds += 1
 
-    def finish(self, taken_unix_s: float) -> Baseline:
+    def finish(self, taken_unix_s: float, force: bool = False) -> Baseline:
+        """Raises `DflError` for an unfit capture. `force` accepts motion, such as that of a fan."""
         if self.rounds < MIN_ROUNDS:
             raise DflError(
                 f"only {self.rounds} rounds came, and a baseline needs {MIN_ROUNDS}: capture for longer"
@@ -47,7 +53,7 @@ class Capture:
             level_db, noise_db = _level_and_noise(readings_db)
             step_db = _level_and_noise(steps_db)[1]
         level_db[heard < MIN_READINGS] = np.nan
-        return Baseline(
+        baseline = Baseline(
             mesh=self._mesh,
             channels=channels,
             level_db=level_db,
@@ -58,6 +64,14 @@ class Capture:
             round_s=float(np.mean([now.t_s - before.t_s for now, before in self._kept])),
             taken_unix_s=taken_unix_s,
         )
+        _refuse_silence(baseline)
+        stirred_s = _stirred_rounds(baseline, readings_db) * self._stride * baseline.round_s
+        if stirred_s >= STIRRED_S and not force:
+            raise DflError(
+                f"someone moved for about {stirred_s:.0f} s of the capture, so the old baseline stays. "
+                "Empty the area and try again. If a machine moves there all the time, use --force"
+            )
+        return baseline
 
 
 def on_channels(round_: Round, channels: tuple[str, ...]) -> Floats:
@@ -75,3 +89,28 @@ def _level_and_noise(values_db: Floats) -> tuple[Floats, Floats]:
     reach_db = np.maximum(2.0, 5 * np.nanmedian(np.abs(values_db - median_db), axis=0))
     clipped_db = np.clip(values_db, median_db - reach_db, median_db + reach_db)
     return np.nanmean(clipped_db, axis=0), np.nanstd(clipped_db, axis=0)
+
+
+def _refuse_silence(baseline: Baseline) -> None:
+    mesh = baseline.mesh
+    heard = np.isfinite(mesh.fold(baseline.level_db))
+    linked, in_touch = mesh.incidence.any(axis=0), mesh.incidence[heard].any(axis=0)
+    silent = [mesh.node_ids[slot] for slot in np.flatnonzero(linked & ~in_touch)]
+    too_few = heard.sum() < min(len(heard) / 2, ENOUGH_PAIRS_PER_NODE * linked.sum())
+    if too_few or len(silent) > MAX_SILENT_NODES * linked.sum():
+        nodes = f" (none of node {', '.join(map(str, silent))})" if silent else ""
+        raise DflError(
+            f"only {heard.sum()} of {len(heard)} links were heard{nodes}, so the old baseline stays: "
+            "check the nodes, or run `dfl doctor`"
+        )
+
+
+def _stirred_rounds(baseline: Baseline, readings_db: Floats) -> int:
+    # In amplitude, since any stray echo moves a link in a deep fade by many dB.
+    ratio = np.expm1(np.minimum(readings_db - baseline.level_db, 60) / NEPER_DB)
+    change_db = NEPER_DB * np.minimum(baseline.fade, 1) * ratio
+    stirred, heard = (
+        (np.abs(change_db) > STIRRED_DB).sum(axis=(1, 2)),
+        np.isfinite(change_db).sum(axis=(1, 2)),
+    )
+    return int(np.count_nonzero(stirred > STIRRED_SHARE * heard + 2))

@@ -52,7 +52,11 @@ def unpack(name: str, version: int, data: bytes) -> Arrays:
             arrays = dict(archive)
         found = int(arrays.pop("format_version"))
     except (zipfile.BadZipFile, zlib.error, ValueError, KeyError, EOFError, OSError, RuntimeError) as error:
-        raise DflError(f"{name} is damaged ({error}), and was left as it is") from error
+        raise damaged(name) from error
     if found != version:
         raise DflError(f"{name} has format version {found}, and this dfl reads {version}: upgrade dfl")
     return arrays
+
+
+def damaged(name: str) -> DflError:
+    return DflError(f"{name} is damaged, and was left as it is: restore it, or move it away")

@@ -1,4 +1,4 @@
-"""The state directory: a site's baseline, drift and link model."""
+"""The state directory: a site's baseline with its history, the drift since, and the link model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -9,21 +9,23 @@ import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.drift import Drift
-from dfl_daemon.calibration.files import pack, unpack, write_atomically
+from dfl_daemon.calibration.files import damaged, pack, unpack, write_atomically
+from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
 
 FORMAT_VERSION = 1
 BASELINE, DRIFT, MODEL = "baseline.npz", "drift.npz", "model.npz"
+HISTORY, MAX_HISTORY = "baselines", 10
 SAME_PLACE_M = 0.01
 
-Stored = TypeVar("Stored", Baseline, Drift)
+Stored = TypeVar("Stored", Baseline, Drift, LinkModel)
 
 
 @dataclass(frozen=True)
 class Calibration:
     baseline: Baseline
-    model: None = None
+    model: LinkModel | None = None
     drift: Drift | None = None
 
 
@@ -33,19 +35,42 @@ class Store:
 
     def files(self) -> dict[str, bytes]:
         paths = [self.folder / name for name in (BASELINE, DRIFT, MODEL)]
-        try:
-            return {path.name: path.read_bytes() for path in paths if path.exists()}
-        except OSError as error:
-            raise DflError(f"cannot read {error.filename}: {error.strerror}") from error
+        return {path.name: data for path in paths if (data := _maybe_read(path)) is not None}
 
     def load(self, mesh: Mesh) -> Calibration | None:
         return parse_files(self.files(), mesh, self.folder)
 
+    def require(self, mesh: Mesh) -> Calibration:
+        if calibration := self.load(mesh):
+            return calibration
+        raise self.no_baseline()
+
+    def no_baseline(self) -> DflError:
+        return DflError(f"no baseline in {self.folder}: run `dfl calibrate` first")
+
     def save_baseline(self, baseline: Baseline) -> None:
+        """The one that it replaces goes into the history."""
+        history = self.history()
+        if (current := _maybe_read(self.folder / BASELINE)) is not None:
+            number = int(history[0].stem) + 1 if history else 1
+            write_atomically(self.folder / HISTORY / f"{number:06}.npz", current)
         write_atomically(self.folder / BASELINE, _to_bytes(baseline))
+        for path in self.history()[MAX_HISTORY:]:
+            path.unlink(missing_ok=True)
 
     def save_drift(self, drift: Drift) -> None:
         write_atomically(self.folder / DRIFT, _to_bytes(drift))
+
+    def save_model(self, model: LinkModel) -> None:
+        write_atomically(self.folder / MODEL, _to_bytes(model))
+
+    def history(self) -> list[Path]:
+        """The earlier baselines, newest first."""
+        return sorted((self.folder / HISTORY).glob("[0-9]" * 6 + ".npz"), reverse=True)
+
+
+def read_baseline(path: Path) -> Baseline:
+    return _from_bytes(Baseline, path, path.read_bytes())
 
 
 def parse_files(files: Mapping[str, bytes], mesh: Mesh, folder: Path = Path()) -> Calibration | None:
@@ -53,21 +78,38 @@ def parse_files(files: Mapping[str, bytes], mesh: Mesh, folder: Path = Path()) -
     if BASELINE not in files:
         return None
     baseline = _from_bytes(Baseline, folder / BASELINE, files[BASELINE])
-    if reason := _other_nodes(baseline.mesh, mesh):
+    if reason := other_nodes(baseline.mesh, mesh):
         raise DflError(f"{folder / BASELINE} is for other nodes: {reason}. Run `dfl calibrate`")
+    # Both outlive what they belong to, and are then of no use.
     drift = _from_bytes(Drift, folder / DRIFT, files[DRIFT]) if DRIFT in files else None
-    if drift and drift.baseline_unix_s != baseline.taken_unix_s:
+    if drift and (drift.baseline_unix_s, drift.offset_db.shape) != (
+        baseline.taken_unix_s,
+        baseline.level_db.shape,
+    ):
         drift = None
-    return Calibration(baseline, None, drift)
+    model = _from_bytes(LinkModel, folder / MODEL, files[MODEL]) if MODEL in files else None
+    if model and other_nodes(model.mesh, mesh):
+        model = None
+    return Calibration(baseline, model, drift)
 
 
-def _other_nodes(stored: Mesh, site: Mesh) -> str | None:
+def other_nodes(stored: Mesh, site: Mesh) -> str | None:
+    """How the stored mesh differs from the site's, if it does."""
     if stored.node_ids != site.node_ids:
         return f"it has nodes {list(stored.node_ids)}, and the site has {list(site.node_ids)}"
     for node_id, then_m, now_m in zip(site.node_ids, stored.nodes_m, site.nodes_m, strict=True):
         if np.linalg.norm(now_m - then_m) > SAME_PLACE_M:
             return f"node {node_id} was at {then_m.tolist()}, and is now at {now_m.tolist()}"
     return None if np.array_equal(stored.links, site.links) else "its links are not the site's"
+
+
+def _maybe_read(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise DflError(f"cannot read {path}: {error.strerror}") from error
 
 
 def _to_bytes(stored: Stored) -> bytes:
@@ -88,4 +130,4 @@ def _from_bytes(kind: type[Stored], path: Path, data: bytes) -> Stored:
             values["mesh"] = Mesh(*(values.pop(field.name) for field in fields(Mesh)))
         return kind(**values)
     except (KeyError, TypeError) as error:
-        raise DflError(f"{path} is damaged (it holds other arrays), and was left as it is") from error
+        raise damaged(str(path)) from error

@@ -53,6 +53,18 @@ class Mesh:
         count = np.bincount(self.pair_of_link, heard.sum(axis=1))
         return total / np.where(count > 0, count, np.nan)
 
+    def fold_channels(self, values: Floats) -> Floats:
+        """The same for each channel: [pair, channel]."""
+        one_way, other_way = values[self._links_of_pair]
+        return (np.fmin(one_way, other_way) + np.fmax(one_way, other_way)) / 2
+
+    @cached_property
+    def _links_of_pair(self) -> Ints:
+        """[(first, last), pair]; the same link twice for a pair that has one way only."""
+        order = np.argsort(self.pair_of_link, kind="stable")
+        ends = np.cumsum(np.bincount(self.pair_of_link))
+        return order[[np.r_[0, ends[:-1]], ends - 1]]
+
     def depth_m(self, points_m: Floats) -> Floats:
         """How far each point lies within the nodes' convex hull; negative outside."""
         angles = np.linspace(0, 2 * np.pi, 72, endpoint=False)

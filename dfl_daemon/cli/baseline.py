@@ -1,0 +1,104 @@
+"""dfl baseline"""
+
+import json
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.calibration.store import BASELINE, Store, other_nodes, read_baseline
+from dfl_daemon.cli.options import ConfigOption, JsonOption, load_site
+from dfl_daemon.errors import ConfigError, DflError
+from dfl_daemon.outputs.diagnostics import baseline_summary
+from dfl_daemon.service.client import reload_store
+from dfl_daemon.site.mesh import Mesh
+
+baseline = typer.Typer(
+    no_args_is_help=True,
+    help="""List, show and roll back baselines. Number 0 is in use, and 1 is the one before it.
+
+    \b
+    Examples:
+      dfl baseline list
+      dfl baseline show 2
+      dfl baseline rollback
+    """,
+)
+Number = Annotated[int, typer.Argument(metavar="[NUMBER]", min=0, help="As in `dfl baseline list`.")]
+
+
+@baseline.command("list")
+def list_(config_file: ConfigOption = None) -> None:
+    """List the baseline in use, and those before it."""
+    config = load_site(config_file)
+    for number, path in enumerate(_paths(Store(config.site.state_dir))):
+        try:
+            stored = read_baseline(path)
+        except DflError as error:
+            print(f"{number:2}  {error}")
+            continue
+        note = "for other nodes" if other_nodes(stored.mesh, Mesh.of(config)) else "" if number else "in use"
+        facts = "{rounds} rounds, {links_heard} of {links} links, noise {noise_db} dB"
+        print(f"{number:2}  {_taken(stored)}  {facts.format(**baseline_summary(stored))}  {note}".rstrip())
+
+
+@baseline.command()
+def show(number: Number = 0, config_file: ConfigOption = None, as_json: JsonOption = False) -> None:
+    """Show a baseline, node by node."""
+    stored = _numbered(Store(load_site(config_file).site.state_dir), number)
+    mesh, nodes = stored.mesh, []
+    level_db, noise_db = mesh.fold(stored.level_db[:, stored.power_channels]), mesh.fold(stored.noise_db)
+    for node_id, pairs in zip(mesh.node_ids, mesh.incidence.T > 0, strict=True):
+        heard = pairs & np.isfinite(level_db)
+        means = [
+            round(float(each[heard].mean()), 2) if heard.any() else None for each in (level_db, noise_db)
+        ]
+        nodes.append(
+            {"id": node_id, "neighbours": int(heard.sum()), "level_dbm": means[0], "noise_db": means[1]}
+        )
+    summary = {"taken": _taken(stored), "round_s": round(stored.round_s, 3), **baseline_summary(stored)}
+    if as_json:
+        print(json.dumps({**summary, "nodes": nodes}))
+        return
+    print(
+        "Taken {taken}: {rounds} rounds of {round_s} s, {links_heard} of {links} links heard, "
+        "{channels} channel(s).\n".format(**summary)
+    )
+    print(f"{'Node':>5}{'Neighbours':>12}{'Level, dBm':>12}{'Noise, dB':>12}")
+    for node in nodes:
+        print("{:>5}{:>12}{:>12}{:>12}".format(*("-" if cell is None else cell for cell in node.values())))
+
+
+@baseline.command()
+def rollback(number: Number = 1, config_file: ConfigOption = None) -> None:
+    """Put an earlier baseline in use again. The present one becomes number 1."""
+    config = load_site(config_file)
+    store = Store(config.site.state_dir)
+    if not number:
+        raise ConfigError("baseline 0 is the one in use: give an earlier one")
+    stored = _numbered(store, number)
+    if reason := other_nodes(stored.mesh, Mesh.of(config)):
+        raise DflError(f"baseline {number} is for other nodes: {reason}")
+    store.save_baseline(stored)
+    reload_store(store.folder)
+    print(f"The baseline of {_taken(stored)} is in use.")
+
+
+def _paths(store: Store) -> list[Path]:
+    if not (store.folder / BASELINE).exists():
+        raise store.no_baseline()
+    return [store.folder / BASELINE, *store.history()]
+
+
+def _numbered(store: Store, number: int) -> Baseline:
+    paths = _paths(store)
+    if number >= len(paths):
+        raise DflError(f"there is no baseline {number}: the history holds {len(paths) - 1}")
+    return read_baseline(paths[number])
+
+
+def _taken(stored: Baseline) -> str:
+    return datetime.fromtimestamp(stored.taken_unix_s).astimezone().isoformat(" ", "seconds")

@@ -1,0 +1,119 @@
+"""What a person in each cell does to each pair of nodes. Every dictionary is [cell, pair]."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from dfl_daemon.arrays import Floats
+from dfl_daemon.errors import ConfigError
+from dfl_daemon.site.mesh import Mesh
+
+MAX_DICTIONARY_MB = 400
+CHUNK_ENTRIES = 200_000
+
+ELLIPSE_WIDTH_M = 0.02
+SADDLE_ASPECT = 2.75 / 7  # width over length, as in the MBCS paper's Table 1
+SADDLE_RATIO = 0.5  # the paper gives none
+
+SHADOW_WIDTH_M = 0.04  # of excess path: about the first Fresnel zone, which a body can block
+ECHO_WIDTH_M = 1.5  # of excess path: the reflections that a body disturbs
+NEAR_NODE_M = 1.0
+TYPICAL_LINK_M = 4.0
+NF, BF, NEAR = 0.75, 0.5, 1.0
+MNF, MBF, MNEAR = 0.3, 0.5, 0.8
+
+
+@dataclass(frozen=True)
+class Paths:
+    """The distances from points to both ends of each pair, as [point, pair]."""
+
+    first_m: Floats
+    second_m: Floats
+    length_m: Floats  # [pair]
+
+    @cached_property
+    def excess_m(self) -> Floats:
+        return np.maximum(self.first_m + self.second_m - self.length_m, 0)
+
+
+Kernel = Callable[[Paths], Floats]
+
+
+def drop(paths: Paths, fade: Floats) -> Floats:
+    """A body on the line takes a share of a link's amplitude, and most from a short one.
+
+    Further off, it shuffles the echoes, which draws a link a little towards the usual level.
+    """
+    shortness = (TYPICAL_LINK_M / np.maximum(paths.length_m, 0.5)) ** 0.3
+    return fade * shortness * _on_line(paths) + 0.1 * (fade - 1) * _among_echoes(paths)
+
+
+def deviation(paths: Paths, fade: Floats) -> Floats:
+    return NF * fade * _on_line(paths) + BF * _among_echoes(paths) + NEAR * _near_an_end(paths)
+
+
+def motion(paths: Paths, fade: Floats) -> Floats:
+    """Broader, since a link that stays blocked changes less than one that a body sweeps past."""
+    return MNF * fade * _on_line(paths) + MBF * _among_echoes(paths) + MNEAR * _near_an_end(paths)
+
+
+def _on_line(paths: Paths) -> Floats:
+    return _falloff(paths.excess_m, SHADOW_WIDTH_M)
+
+
+def _among_echoes(paths: Paths) -> Floats:
+    return _falloff(paths.excess_m, ECHO_WIDTH_M)
+
+
+def _near_an_end(paths: Paths) -> Floats:
+    """Every echo of a link passes its two ends."""
+    return _falloff(paths.first_m, NEAR_NODE_M) + _falloff(paths.second_m, NEAR_NODE_M)
+
+
+# What a walk may teach each link to have more of, or less.
+PARTS: tuple[Kernel, ...] = (
+    lambda paths: _falloff(paths.excess_m, 0.3),
+    _among_echoes,
+    lambda paths: _falloff(paths.first_m, NEAR_NODE_M),
+    lambda paths: _falloff(paths.second_m, NEAR_NODE_M),
+    lambda paths: np.full_like(paths.first_m, 0.5),
+)
+
+
+def ellipse(paths: Paths) -> Floats:
+    """The Laplace paper's Eq. 2."""
+    return (paths.excess_m < ELLIPSE_WIDTH_M) / np.sqrt(paths.length_m)
+
+
+def saddle(paths: Paths, ratio: float = SADDLE_RATIO) -> Floats:
+    """The MBCS paper's Eq. 8, over its peak loss. `ratio` is the share of that loss at the midpoint."""
+    half_length_m = paths.length_m / 2
+    along_m = (paths.first_m**2 - paths.second_m**2) / (2 * paths.length_m)
+    along = (along_m / half_length_m) ** 2
+    across = (paths.first_m**2 - (along_m + half_length_m) ** 2) / (SADDLE_ASPECT * half_length_m) ** 2
+    return np.where(along + across <= 1, (1 - ratio) * along + ratio * (1 - across), 0)
+
+
+def build(kernel: Kernel, mesh: Mesh, points_m: Floats) -> Floats:
+    size_mb = len(points_m) * len(mesh.pairs) * 4 / 1e6
+    if size_mb > MAX_DICTIONARY_MB:
+        raise ConfigError(
+            f"{len(mesh.pairs):,} links and {len(points_m):,} cells need a dictionary of {size_mb:,.0f} MB, "
+            f"and the limit is {MAX_DICTIONARY_MB} MB: raise [reconstruction] cell_m, or split the site"
+        )
+    first, second = mesh.pairs.T
+    length_m = np.maximum(mesh.pair_length_m, 0.01).astype(np.float32)
+    distance_m = np.linalg.norm(points_m[:, None] - mesh.nodes_m, axis=2).astype(np.float32)
+    atoms = np.empty((len(points_m), len(length_m)), dtype=np.float32)
+    step = max(1, CHUNK_ENTRIES // len(length_m))
+    for start in range(0, len(atoms), step):
+        chunk_m = distance_m[start : start + step]
+        atoms[start : start + step] = kernel(Paths(chunk_m[:, first], chunk_m[:, second], length_m))
+    return atoms
+
+
+def _falloff(distance_m: Floats, width_m: float) -> Floats:
+    # Stops short of denormal numbers, which slow every later product tenfold.
+    return np.exp(-np.minimum(distance_m / width_m, 16))

@@ -1,0 +1,66 @@
+"""The estimator of `method = "paper"`: a mean filter and one solve, with no tracking and no upkeep."""
+
+from collections import deque
+
+import numpy as np
+
+from dfl_daemon.arrays import Floats
+from dfl_daemon.calibration.capture import on_channels
+from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.store import Calibration
+from dfl_daemon.reconstruction import dictionaries, papers
+from dfl_daemon.reconstruction.problem import Basis
+from dfl_daemon.reconstruction.window import mean_heard
+from dfl_daemon.site.grid import Grid
+from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
+from dfl_daemon.tracking.estimate import Estimate, Target
+from dfl_drivers.rounds import Round
+
+MEAN_ROUNDS = 3  # the Laplace paper names a mean filter, but not its length
+
+
+class PaperMethod:
+    """Neither paper has a test for an empty area, nor motion, velocity or an error for its positions."""
+
+    def __init__(self, settings: ReconstructionSettings, calibration: Calibration) -> None:
+        self._baseline = baseline = calibration.baseline
+        self._drift = calibration.drift or Drift(baseline.taken_unix_s, np.zeros_like(baseline.level_db))
+        self._laplace = settings.solver == "laplace" or (
+            settings.solver == "auto" and len(baseline.channels) == 1
+        )
+        cell_m, kernel = papers.MBCS_CELL_M, dictionaries.saddle
+        self.grid = Grid.around(
+            baseline.mesh.nodes_m, settings.cell_m or (papers.LAPLACE_CELL_M if self._laplace else cell_m)
+        )
+        atoms = dictionaries.build(
+            dictionaries.ellipse if self._laplace else kernel, baseline.mesh, self.grid.centres_m
+        )
+        self._basis = Basis(atoms.astype(float))
+        self._drops_db: deque[Floats] = deque(maxlen=MEAN_ROUNDS)
+        self._t_s = 0.0
+
+    def take(self, round_: Round) -> None:
+        self._t_s = round_.t_s
+        self._drops_db.append(self._baseline.level_db - on_channels(round_, self._baseline.channels))
+
+    def solve(self) -> Estimate:
+        mesh, drop_db = self._baseline.mesh, mean_heard(list(self._drops_db))
+        y = mesh.fold(drop_db)
+        if not (live := np.isfinite(y)).any():
+            return Estimate(self._t_s, live_pairs=live)
+        if self._laplace:
+            found = papers.laplace(self._basis, y)
+        else:
+            found = papers.mbcs([self._basis.atoms] * drop_db.shape[1], mesh.fold_channels(drop_db).T)
+        spots_m = self.grid.centres_m[found.cells].tolist()
+        targets = tuple(
+            Target(n, x, y, 0.0, 0.0, self.grid.cell_m, False) for n, (x, y) in enumerate(spots_m, 1)
+        )
+        image = np.maximum(found.image, 0) / max(found.image.max(), 1e-9)
+        return Estimate(self._t_s, bool(targets), None, len(targets), targets, live, image)
+
+    def clear(self) -> None:
+        """There is nothing to forget."""
+
+    def drift(self) -> Drift:
+        return self._drift

@@ -1,0 +1,128 @@
+"""Follows people from round to round. Each track is one column of the solver, and one particle filter."""
+
+import numpy as np
+
+from dfl_daemon.arrays import Floats
+from dfl_daemon.reconstruction.person import DEVIATION, DROP, MOTION, PersonModel
+from dfl_daemon.reconstruction.problem import Columns, Problem, log_ratio
+from dfl_daemon.reconstruction.solver import Solver
+from dfl_daemon.reconstruction.window import Views
+from dfl_daemon.site.grid import Grid
+from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.tracking.census import Census
+from dfl_daemon.tracking.existence import Scene, proposal_bar
+from dfl_daemon.tracking.particles import PARTICLES, Particles
+from dfl_daemon.tracking.track import Reading, Track
+
+TEMPER = 0.25  # link errors last for several rounds, so each round counts for a part
+EDGE_NATS, EDGE_M = 4.0, 0.45
+DEVIATION_SHARE = 0.5  # of its expected evidence; the rest goes to the errors that links share
+MOTION_LEVEL = 0.06  # the mean of that view; a walker gives 0.15 or more
+
+
+class Tracker:
+    def __init__(self, mesh: Mesh, grid: Grid, model: PersonModel, solver: type[Solver]) -> None:
+        self._grid, self._model, self._solver = grid, model, solver
+        self._bounds_m = grid.centres_m[[0, -1]] + np.array([[-0.5], [0.5]]) * grid.cell_m
+        depth_m = mesh.depth_m(grid.centres_m)
+        # Whatever happens outside, or to a node, looks most like someone on the edge.
+        self._log_prior = -EDGE_NATS * np.clip(1 - depth_m / EDGE_M, 0, 2)
+        self._inner = depth_m[model.lattice] >= min(EDGE_M, depth_m[model.lattice].max())
+        self._rng = np.random.default_rng(0)
+        self.census = Census(mesh)
+        self.fit: Floats = np.zeros(len(model.lattice))  # of one person in each cell, in standard deviations
+
+    def recall(self, spot_m: Floats) -> None:
+        """Looks for someone who was at rest here."""
+        self.census.recall(self._track(spot_m + self._rng.normal(0, self._grid.cell_m, (PARTICLES, 2))))
+
+    def step(self, views: Views, dt_s: float) -> Scene:
+        for missing in self.census.take_missing():
+            self.recall(missing.seen_m)
+        problem, tracks = self._model.problem(views), self.census.tracks
+        solver = self._solver(problem)
+        self._follow(solver, problem, dt_s)
+        lattice = self._model.lattice_columns(problem)
+        scene = self._survey(solver, lattice, problem, views)
+        solver.solve(lattice, proposal_bar(scene, self.census.strongest))
+        for index in range(len(tracks), len(solver.support.cells)):
+            tracks.append(self._birth(solver, lattice, problem, index))
+        if tracks:
+            for track, reading in zip(tracks, self._readings(solver, problem), strict=True):
+                track.observe(reading, dt_s)
+        self.census.update(scene, dt_s)
+        return scene
+
+    def _track(self, points_m: Floats) -> Track:
+        return Track(Particles(points_m, self._bounds_m, self._rng))
+
+    def _follow(self, solver: Solver, problem: Problem, dt_s: float) -> None:
+        """Updates each track with the others in the model. Tentative ones join it only after their turn."""
+        for index, track in enumerate(self.census.tracks):
+            if not track.pinned:
+                track.particles.predict(dt_s)
+            if track.id:
+                solver.put(index, self._grid.cell_at(track.position_m))
+        if solver.support.cells:
+            solver.refit_noise()
+        for index, track in enumerate(self.census.tracks):
+            self._update(track, solver, problem, index if track.id else None)
+            solver.put(index, self._grid.cell_at(track.position_m))
+            if not track.id:
+                solver.refit_noise()
+
+    def _update(self, track: Track, solver: Solver, problem: Problem, index: int | None) -> None:
+        corners, weights = self._grid.corners(track.particles.points_m)
+        touched = np.zeros(len(self._log_prior), bool)
+        touched[corners] = True
+        cells, evidence = np.flatnonzero(touched), np.empty(len(touched))
+        evidence[cells] = solver.evidence(Columns(problem, cells), index) + self._log_prior[cells]
+        at_particles = (evidence[corners] * weights).sum(axis=0)
+        if not track.pinned:
+            track.particles.update(TEMPER * at_particles)
+        track.evidence = float(track.particles.weights @ at_particles)
+
+    def _birth(self, solver: Solver, lattice: Columns, problem: Problem, index: int) -> Track:
+        """Its particles cover every cell that fits: on a thin mesh, that may be the length of a link."""
+        evidence = solver.evidence(lattice, index) + self._log_prior[lattice.cells]
+        odds = np.exp(TEMPER * (evidence - evidence.max()))
+        cells = self._rng.choice(lattice.cells, PARTICLES, p=odds / odds.sum())
+        spread_m = self._model.stride * self._grid.cell_m * self._rng.uniform(-0.5, 0.5, (PARTICLES, 2))
+        track = self._track(self._grid.centres_m[cells] + spread_m)
+        self._update(track, solver, problem, index)
+        return track
+
+    def _survey(self, solver: Solver, lattice: Columns, problem: Problem, views: Views) -> Scene:
+        weight = solver.precision * problem.trust * self._model.amplitudes
+        expected = (weight * self._model.amplitudes)[:, None] * lattice.power
+        self.fit = weight @ lattice.match / np.sqrt(1 + expected.sum(axis=0))
+        shadow = expected[DROP] / 2
+        broad = DEVIATION_SHARE * expected[DEVIATION : DEVIATION + len(views.deviation)].sum(axis=0) / 2
+        ranked = np.sort((shadow + broad)[self._inner])
+        typical, pairs = float(ranked[len(ranked) // 2]), max(1, int(problem.row_count[DEVIATION]))
+        return Scene(typical, pairs, _mean(views.deviation), _mean(views.motion) > MOTION_LEVEL)
+
+    def _readings(self, solver: Solver, problem: Problem) -> list[Reading]:
+        """From each column's amplitude in each task, under a prior that does not take it for a person."""
+        support, scale = solver.support, self._model.amplitudes[:, None, None]
+        precision = solver.precision[:, None, None]
+        covariance = np.linalg.inv(precision * support.gram + np.eye(len(support.cells)) / scale**2)
+        mean = (covariance @ (precision * support.match[..., None]))[..., 0]
+        prior, sharpness = problem.tasks[DROP].amplitude, 1 / covariance[DROP].diagonal()
+        spread = prior.own_sd**2 + prior.common_sd**2
+        shadow = log_ratio(sharpness - prior.mean**-2, mean[DROP] * sharpness, prior.mean, spread)
+        # Beside a node the shared errors leave an amplitude loose, so the links must really have changed.
+        rows = problem.rows[DEVIATION]
+        atoms = rows.basis.atoms[support.cells]
+        plain = atoms @ (rows.weights * rows.y) / (atoms**2 @ rows.weights + 1e-9)
+        columns = (
+            shadow + self._log_prior[support.cells],
+            mean[MOTION],
+            np.minimum(mean[DEVIATION], 1.5 * plain),
+        )
+        return [Reading(*values) for values in np.array(columns).T.tolist()]
+
+
+def _mean(view: Floats) -> float:
+    heard = view[np.isfinite(view)]
+    return float(heard.sum()) / max(heard.size, 1)
