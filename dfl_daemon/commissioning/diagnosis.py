@@ -57,12 +57,9 @@ def diagnose(config: Config, events: Sequence[Event], data_port: str | None = No
     line_use = BITS_A_BYTE * len(data) / config.source.baud / max(seconds, 1e-3)
     findings = (
         framing_findings(config, data)
+        or list(_slot_order(config, packets))
         or list(_rival_ring(counts))
-        or [
-            *_slot_order(config, packets),
-            *_encoding(config, packets),
-            *_losses(config, packets, counts, line_use),
-        ]
+        or [*_encoding(config, packets), *_losses(config, packets, counts, line_use)]
         or level_findings(levels, is_ring)
     )
     if levels.rounds and not {"node_ids", "second_ring"} & {finding.code for finding in findings}:

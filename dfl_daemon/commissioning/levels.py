@@ -13,7 +13,8 @@ from dfl_drivers.rounds import Round
 LEAST_ROUNDS = 3
 FLOOR_DBM = -95.0  # stands for a link that is never heard
 WEAK_DBM = -85.0  # a node whose best link is below this is about to drop out
-WEAK_BY_DB = 12.0
+WEAK_BY_DB = 10.0  # below the other nodes
+FADING_DB = 6.0  # the spread of real links about the distance law
 LEAST_NODES = 8  # with fewer, a node's gain cannot be told from its links' fading
 SWAP_ODDS = 2000  # against a false report in the whole mesh, if fading is Gaussian in dB
 MOST_SWAPS = 4
@@ -76,7 +77,8 @@ def _ring_findings(levels: Levels) -> Iterator[Finding]:
             yield Finding(
                 "swapped_nodes", cause, "Read their labels, and exchange their x and y in [[nodes]]."
             )
-        weak |= _gains_db(level_dbm, closeness_db) < -WEAK_BY_DB
+        doubt_db = 3 * FADING_DB / math.sqrt(len(ids) - 2)
+        weak |= _gains_db(level_dbm, closeness_db) < -WEAK_BY_DB - doubt_db
     if weak.any():
         cause = f"The links of {named('node', ids[weak])} are much too weak."
         fix = "Check the antenna and the batteries, and move the node clear of metal or nearer to the rest."

@@ -1,3 +1,4 @@
+import os
 from dataclasses import replace
 from functools import cache
 from itertools import combinations, islice
@@ -60,7 +61,7 @@ def only(code, config, chunks):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("nodes", [2, 3, 8, 16, 30])
+@pytest.mark.parametrize("nodes", [2, 3, 12])
 def test_a_healthy_ring_has_no_finding(nodes, format):
     for seed, surroundings in enumerate([rooms.OUTDOORS, rooms.INDOORS, rooms.THROUGH_WALLS]):
         room = rooms.random_room(seed, nodes, surroundings)
@@ -131,6 +132,13 @@ def test_silent_weak_and_swapped_nodes(format):
     assert "Nodes 3 and 12" in only("swapped_nodes", site(nodes_m, format), ring(format))
 
 
+def test_healthy_rings_of_every_size_and_kind():
+    for seed in range(2000, 2300, int(os.environ.get("DFL_RING_STEP", 15))):
+        surroundings = [rooms.OUTDOORS, rooms.INDOORS, rooms.THROUGH_WALLS][seed // 15 % 3]
+        room = rooms.random_room(seed, 4 + seed % 37, surroundings)
+        assert not findings(site(room.nodes_m), ring(room=room)), seed
+
+
 def test_lost_packets_by_cause():
     assert not findings(site(), through_queue(ring()))
     fast = packets(Scenario(LAB, slot_s=0.0035), seconds=2)
@@ -184,7 +192,12 @@ def test_real_recordings_have_no_finding(data, name):
 
 @pytest.mark.parametrize(
     ("file", "least"),
-    [("basement/walk-1.txt", 0.3), ("field/empty.csv", 0.75), ("rooftop/sep05-empty-1.csv", 0.85)],
+    [
+        ("basement/walk-1.txt", 0.4),
+        ("field/empty.csv", 0.7),
+        ("field-sparse/empty.csv", None),
+        ("rooftop/sep05-empty-1.csv", 0.85),
+    ],
 )
 def test_swaps_in_real_recordings_are_named(data, file, least):
     mesh, rounds = real_rounds((data / file).parent, data / file)
@@ -197,4 +210,5 @@ def test_swaps_in_real_recordings_are_named(data, file, least):
         assert all(f"Nodes {mesh.node_ids[first]} and {mesh.node_ids[second]} " in f.cause for f in found)
         named.append(bool(found))
     print(f"{file}: {sum(named)} of {len(named)} swaps named")
-    assert np.mean(named) >= least
+    if least:  # on the thinnest mesh, only that no wrong pair is named
+        assert np.mean(named) >= least

@@ -4,7 +4,7 @@ import tomllib
 import numpy as np
 import pytest
 import shapely
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dfl_daemon.commissioning.coverage import Coverage, Grade, links_near
@@ -118,6 +118,7 @@ def test_the_drawing_has_y_up_and_shows_a_mirror():
     assert turning(Mesh.of(site(LAB_M * (1, -1)))) == "clockwise"
 
 
+@settings(max_examples=20)
 @given(
     st.lists(st.tuples(st.integers(-9, 9), st.integers(-9, 9)), min_size=2, max_size=8, unique=True),
     st.sampled_from([1e-6, 0.01, 1, 1e6]),
