@@ -18,7 +18,7 @@ from dfl_daemon.outputs.diagnostics import baseline_summary
 from dfl_daemon.outputs.requests import CalibrateRequest, Json, checked
 from dfl_daemon.service.client import RELOAD_S, NoDaemonError, ask, reload_store
 from dfl_daemon.service.feed import open_feed
-from dfl_daemon.site.config import Config
+from dfl_daemon.site.config import Config, check_grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 
@@ -56,6 +56,7 @@ def calibrate(
     if not files and (until_s is not None or format_):
         raise ConfigError("--until and --format need --from FILE")
     config = load_site(config_file)
+    check_grid(config)
     if files:
         summary = _save(config, _from_files(config, files, format_, until_s).finish(time.time(), force))
     else:

@@ -7,7 +7,7 @@ from dfl_daemon.calibration.store import DRIFT, Store, parse_files
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.outputs.broker import check_secrets
 from dfl_daemon.pipeline import Pipeline
-from dfl_daemon.site.config import Config
+from dfl_daemon.site.config import Config, check_grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder
 
@@ -21,6 +21,7 @@ class Loaded:
 
 def check_runnable(config: Config, running: Config | None = None) -> None:
     """Raises `ConfigError` for what the daemon needs beyond a valid file."""
+    check_grid(config)
     make_decoder(config)
     check_secrets(config.mqtt)
     if not (config.source.port or config.source.links):

@@ -54,6 +54,12 @@ def test_mistakes_get_a_message_and_their_exit_status(folder):
     assert "no baseline" in dfl("replay", "walk.txt", cwd=folder, status=1).stderr
 
 
+@pytest.mark.parametrize("command", ["run", "calibrate"])
+def test_positions_in_centimetres_are_refused_before_any_work(command, tmp_path):
+    write_site(tmp_path, 100 * outdoor().nodes_m)
+    assert "in metres" in dfl(command, cwd=tmp_path, status=2).stderr
+
+
 def test_calibrate_then_replay_which_changes_nothing(folder):
     dfl("calibrate", "--from", "walk.txt", "--until", 9, cwd=folder)
     stored = {path: path.read_bytes() for path in folder.glob("state/*")}

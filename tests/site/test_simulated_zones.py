@@ -1,6 +1,7 @@
 """Zones behind the real estimator, in the simulator."""
 
 import tomllib
+from itertools import groupby
 
 import pytest
 
@@ -16,9 +17,10 @@ from tests.support.sites import square
 
 
 def desk_states(room, person, seconds):
-    """(time, the person's true x, the occupancy) for a zone that starts at x = 3."""
+    """(time, the person's true x, the occupancy) for a zone that starts at x = 3, and has no hold."""
     empty = Scenario(room)
-    config = Config.model_validate(tomllib.loads(empty.site_toml() + square("zones", "desk", 3, 1, 2.5)))
+    desk = square("zones", "desk", 3, 1, 2.5, "off_delay_s = 0")
+    config = Config.model_validate(tomllib.loads(empty.site_toml() + desk))
     capture = Capture(Mesh.of(config))
     for round_, _ in empty.rounds(30):
         capture.add(round_)
@@ -41,5 +43,5 @@ def test_a_zone_turns_on_within_a_second_of_an_entry(room):
 @pytest.mark.parametrize("room", [outdoor(), laboratory()], ids=lambda room: room.name)
 def test_standing_on_the_edge_does_not_flicker(room):
     states = desk_states(room, Person.at(1, (4.5, 2.2)).walk((3, 2.2)).stand(70), 60)
-    occupancy = [occupied for _, _, occupied in states]
-    assert all(occupancy[occupancy.index(True) :])
+    spells = [occupied for occupied, _ in groupby(occupied for _, _, occupied in states)]
+    assert spells.count(True) == 1  # it may settle on either side, but it never comes back
