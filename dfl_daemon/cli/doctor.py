@@ -53,6 +53,8 @@ def doctor(
         raise ConfigError("--port is for a live ring: it goes with neither --from nor a CSI site")
     if port and "://" in port and not port.startswith(("socket://", "rfc2217://")):
         raise ConfigError("--port: give a device's path, socket://HOST:PORT or rfc2217://HOST:PORT")
+    if not files and config.source.format in ("packet-csv", "link-table"):
+        raise ConfigError(f"[source] format {config.source.format} is for logs: give one with --from FILE")
     if files:
         heard, broker = _from_recording(files, config, format_), None
     else:

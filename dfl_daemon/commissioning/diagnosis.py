@@ -104,7 +104,7 @@ def _slot_order(config: Config, packets: Sequence[Packet]) -> Iterator[Finding]:
     sent = Counter(slot for slot, _, _ in packets)
     filled = Counter(slot for slot, readings, _ in packets if readings[slot] not in blank)
     if wrong := [config.nodes[slot].id for slot in sorted(filled) if filled[slot] > max(1, sent[slot] / 2)]:
-        cause = f"The packets of {named('node', wrong)} have a reading in the sender's own slot."
+        cause = f"The packets of {named('node', sorted(wrong))} have a reading in the sender's own slot."
         yield Finding(
             "slot_order", cause, "Put [[nodes]] in the order of the slots, usually that of the ids."
         )

@@ -13,7 +13,7 @@ from dfl_drivers.rounds import Round
 LEAST_ROUNDS = 3
 FLOOR_DBM = -95.0  # stands for a link that is never heard
 WEAK_DBM = -85.0  # a node whose best link is below this is about to drop out
-WEAK_BY_DB = 10.0  # below the other nodes
+WEAK_BY_DB = 8.0  # below the other nodes
 FADING_DB = 6.0  # the spread of real links about the distance law
 LEAST_NODES = 8  # with fewer, a node's gain cannot be told from its links' fading
 SWAP_ODDS = 2000  # against a false report in the whole mesh, if fading is Gaussian in dB

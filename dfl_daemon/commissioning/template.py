@@ -9,10 +9,10 @@ from pydantic import ValidationError
 
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.site.config import MAX_NODES, Node
-from dfl_daemon.site.site_file import MAX_BYTES
 from dfl_drivers.delimited import read_table
 from dfl_drivers.errors import DriverError
 
+MAX_LIST_BYTES = 128 << 10
 PLACEHOLDER_PORT = "/dev/serial/by-id/YOUR-GATEWAY-if01-port0"
 
 _SETTINGS = """\
@@ -65,8 +65,8 @@ def round_rectangle(width_m: float, depth_m: float, count: int, first_id: int) -
 
 def read_nodes(path: Path) -> list[Node]:
     """In the order of their ids, which is that of a ring's slots however the list is sorted."""
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise ConfigError(f"{path} is over the limit of 1 MiB for a node list")
+    if path.is_file() and path.stat().st_size > MAX_LIST_BYTES:
+        raise ConfigError(f"{path} is over the limit of 128 KiB for a list of at most {MAX_NODES} nodes")
     try:
         records = read_table(path, ("id", "x", "y"))
     except DriverError as error:

@@ -64,7 +64,11 @@ def test_a_node_list_as_a_spreadsheet_saves_it(tmp_path):
         "\ufeffOur nodes\r\nY (m);ID;X (m)\r\n\r\n2,5;2;0\r\n0;1;1,25\r\n"
     )
     assert [(node.id, node.x, node.y) for node in read_nodes(path)] == [(1, 1.25, 0), (2, 0, 2.5)]
-    for rows, message in [("1,0,0\n1,2,2", "line 2: id 1 stands twice"), ("1.5,0,0", "line 1: id")]:
+    for rows, message in [
+        ("1,0,0\n1,2,2", "line 2: id 1 stands twice"),
+        ("1.5,0,0", "line 1: id"),
+        ("\n" * 200_000, "128 KiB"),
+    ]:
         path.write_text(rows)
         with pytest.raises(ConfigError, match=message):
             read_nodes(path)
