@@ -17,6 +17,8 @@ from dfl_daemon.outputs import diagnostics
 from dfl_daemon.outputs.mqtt import MqttOutput
 from dfl_daemon.outputs.report import Output, Report
 from dfl_daemon.outputs.requests import CalibrateRequest, Json, checked
+from dfl_daemon.outputs.web.output import WebOutput
+from dfl_daemon.outputs.web.setup import read_setup
 from dfl_daemon.service import systemd
 from dfl_daemon.service.calibrator import Calibrator
 from dfl_daemon.service.control import ControlServer, Progress, relay
@@ -52,6 +54,8 @@ def _runnable_config(site_file: Path, running: Config | None = None) -> Config:
     config = load_config(site_file)
     try:
         check_runnable(config, running)
+        if config.web:
+            read_setup(config.web)
     except ConfigError as error:
         raise ConfigError(f"{site_file}: {error}") from None
     return config
@@ -71,7 +75,8 @@ class Daemon:
         self._control = ControlServer(self._state_dir, self.handle)
         self._calibrator = Calibrator(self._worker, lambda: self._latest, self._adopt)
         self._mqtt = MqttOutput(self.handle)
-        self.outputs: list[Output] = [self._mqtt, HealthLog()]  # each gets every report
+        self._web = WebOutput()
+        self.outputs: list[Output] = [self._mqtt, self._web, HealthLog()]  # each gets every report
 
     async def run(self, stop: asyncio.Event, hangup: asyncio.Event) -> None:
         worker = self._worker

@@ -16,6 +16,7 @@ from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.site.section import Section
 from dfl_daemon.site.site_file import read_tables, state_dir_of
 from dfl_daemon.site.source_settings import SourceSettings
+from dfl_daemon.site.web_settings import WebSettings
 from dfl_daemon.site.zone_settings import Area, SiteSettings, Zone
 
 MAX_NODES = 128
@@ -37,6 +38,7 @@ class Config(Section):
     reconstruction: ReconstructionSettings = ReconstructionSettings()
     mqtt: MqttSettings = MqttSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
+    web: WebSettings | None = None
 
     @model_validator(mode="after")
     def _tables_agree(self) -> Self:

@@ -1,0 +1,84 @@
+"""The JSON that the page draws: a layout, which changes only at a reload, and a frame for each report."""
+
+from base64 import b64encode
+from functools import lru_cache
+
+import numpy as np
+
+from dfl_daemon.arrays import Bools
+from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.outputs import diagnostics, payloads
+from dfl_daemon.outputs.report import Report
+from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site.zone_settings import Area
+from dfl_daemon.tracking.snapshot import AreaState
+
+
+def layout(report: Report) -> dict[str, object]:
+    """Names each value that it gives away, since the settings also hold paths and logins."""
+    config = report.config
+    plan = config.web.floor_plan if config.web else None
+    return {
+        "name": config.site.name or config.site.id,
+        "simulated": config.site.simulated,
+        "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in config.nodes],
+        "pairs": report.mesh.pairs.tolist(),
+        "boundary": config.site.boundary,
+        "zones": [_area(zone) for zone in config.zones],
+        "exclusions": [_area(exclusion) for exclusion in config.exclusions],
+        "floor_plan": {"x": plan.x, "y": plan.y, "width_m": plan.width_m} if plan else None,
+    }
+
+
+def frame(report: Report) -> dict[str, object]:
+    snapshot = report.snapshot
+    return {
+        **payloads.positions(report.config, snapshot, report.unix_s),
+        "state": _state(snapshot.site),
+        "zones": [_state(snapshot.zones[zone.id]) for zone in report.config.zones],
+        "health": diagnostics.health(report),
+        "calibration": diagnostics.calibration(report),
+        "node_faults": {fault.node_id: fault.kind for fault in snapshot.estimate.node_faults},
+        "links": _links(report),
+        "image": _image(report),
+    }
+
+
+def _area(area: Area) -> dict[str, object]:
+    return {"id": area.id, "name": area.name or area.id, "polygon": area.polygon}
+
+
+def _state(state: AreaState) -> tuple[str, int | None]:
+    """A word, and the count. Someone can be there when the count is unknown."""
+    if not state.occupancy:
+        return "unknown" if state.occupancy is None else "empty", state.count
+    return "held" if state.held else "moving" if state.motion else "present", state.count
+
+
+def _links(report: Report) -> str:
+    """A character for each pair: `+` is live, `x` is lost, and `.` is not in the baseline."""
+    snapshot = report.snapshot
+    if not report.baseline:
+        return "." * len(report.mesh.pairs)
+    live = snapshot.sensing if snapshot.estimate.live_pairs is None else snapshot.estimate.live_pairs
+    marks = np.where(_pairs_heard(report.mesh, report.baseline), np.where(live, b"+", b"x"), b".")
+    return marks.tobytes().decode()
+
+
+@lru_cache(maxsize=1)
+def _pairs_heard(mesh: Mesh, baseline: Baseline) -> Bools:
+    return np.isfinite(mesh.fold(baseline.level_db))
+
+
+def _image(report: Report) -> dict[str, object] | None:
+    """A byte for each cell, row by row from the lower left."""
+    grid, image = report.grid, report.snapshot.estimate.image
+    if grid is None or image is None:
+        return None
+    levels = (255 * np.nan_to_num(image).clip(0, 1)).round().astype(np.uint8)
+    return {
+        "origin_m": grid.origin_m,
+        "cell_m": grid.cell_m,
+        "shape": grid.shape,
+        "levels": b64encode(levels.tobytes()).decode(),
+    }
