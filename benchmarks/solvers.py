@@ -15,7 +15,7 @@ from dfl_daemon.simulation import rooms
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
-from dfl_daemon.tracking.estimator import Estimator
+from dfl_daemon.tracking.estimator import make_estimator
 
 SEED = 11  # of scenes that no setting was chosen on
 ROUNDS_S = 20.0
@@ -84,7 +84,7 @@ def whole_rounds(nodes, channels):
 
 def _daemon_step(baseline, solver, method):
     settings = ReconstructionSettings(solver=solver, method=method)
-    estimator = Estimator(baseline.mesh, settings, Calibration(baseline))
+    estimator = make_estimator(settings, Calibration(baseline))
 
     def step(round_):
         estimator.take(round_)

@@ -84,6 +84,8 @@ def main():
     args = parser.parse_args()
 
     counting.show(f"Table 1, {args.trials} trials", compare(Setting(), args.trials))
+    # A few large errors make up its E_A, so that it takes more trials to settle.
+    counting.show(f"Table 1, {10 * args.trials} trials", compare(Setting(), 10 * args.trials, [OURS]))
     for title, setting in HARDER.items():
         counting.show(f"{title}, {args.harder_trials} trials", compare(setting, args.harder_trials))
     sweep(args.sweep_trials, args.plots / "mbcs-sweeps.png")

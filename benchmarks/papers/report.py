@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from PIL import Image
 
 
 def parser(description):
@@ -34,3 +35,6 @@ def save(figure, path):
         figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=4, frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=72)
+    Image.open(path).convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(
+        path, optimize=True
+    )  # a quarter of the size

@@ -18,7 +18,7 @@ from dfl_daemon.site.config import load_config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.sources.files import open_recording
-from dfl_daemon.tracking.estimator import Estimator
+from dfl_daemon.tracking.estimator import make_estimator
 from dfl_drivers.rounds import Round, ring_links
 
 RECORDINGS = ("field-one", "rooftop", "basement")
@@ -63,7 +63,7 @@ class Experiment:
         """The daemon's targets at each frame, as [target, (x, y)]. It sees every round."""
         targets_m, settings = {}, ReconstructionSettings(solver=solver)
         for take in self.takes:
-            estimator = Estimator(self.baseline.mesh, settings, Calibration(self.baseline))
+            estimator = make_estimator(settings, Calibration(self.baseline))
             for round_ in take.rounds:
                 estimator.take(round_)
                 targets_m[round_] = [(target.x_m, target.y_m) for target in estimator.solve().targets]
