@@ -27,7 +27,8 @@ def demo(
 ) -> None:
     """Watch two people in a simulated room, through the real daemon and an embedded broker.
 
-    When stdout is no terminal, it prints the `positions` payloads that its subscriber gets.
+    It shows the address of its live map, for a browser. When stdout is no terminal, it prints the
+    `positions` payloads that its subscriber gets.
 
     \b
     Examples:

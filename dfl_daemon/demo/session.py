@@ -11,11 +11,12 @@ from tempfile import TemporaryDirectory
 import aiomqtt
 from rich.live import Live
 
-from dfl_daemon.demo.broker import HOST, embedded_broker
+from dfl_daemon.demo.broker import HOST, embedded_broker, free_port
 from dfl_daemon.demo.stage import Stage
 from dfl_daemon.demo.view import View
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.config import load_config
+from dfl_daemon.site.web_settings import DEFAULT_PORT, WebSettings
 
 CALIBRATION_S = 8
 FRAME_S = 0.1
@@ -37,12 +38,15 @@ async def run_demo(stage_type: type[Stage], seconds: float | None, preferred_por
         folder = Path(parts.enter_context(TemporaryDirectory(prefix="dfl-demo-")))
         port = await parts.enter_async_context(embedded_broker(preferred_port))
         stage, site = stage_type(folder), folder / "site.toml"
-        site.write_text(stage.site_toml(HOST, port))
+        # Of two demos that start together, only one has the broker's port, and only it tries the map's.
+        web = WebSettings(host=HOST, port=free_port(DEFAULT_PORT if port == preferred_port else 0))
+        site.write_text(stage.site_toml(HOST, port, web.port))
         config = load_config(site)
         prefix = f"{config.mqtt.prefix}/{config.site.id}/"
-        view = View(config, stage.radios, f"mosquitto_sub -p {port} -v -t 'dfl/#'")
+        view = View(config, stage.radios, f"mosquitto_sub -p {port} -v -t 'dfl/#'", web.url)
         _remark(f"SIMULATED: {stage.radios} and two people. The daemon and the broker are real.")
         _remark(f"Broker: {HOST}:{port}, topics {prefix}#. Also try: dfl status --config {site}")
+        _remark(f"Live map: {web.url}")
 
         client = aiomqtt.Client(HOST, port, max_queued_incoming_messages=MAX_QUEUED)
         await parts.enter_async_context(client)

@@ -37,10 +37,13 @@ class Stage:
         self._scenario = Scenario(self.room)
         self.player, self._site_toml = self._equip(folder)
 
-    def site_toml(self, broker_host: str, broker_port: int) -> str:
-        tables = [self._site_toml, f'[mqtt]\nhost = "{broker_host}"\nport = {broker_port}\n']
+    def site_toml(self, host: str, broker_port: int, map_port: int) -> str:
+        tables = [self._site_toml.replace("[site]", '[site]\nname = "Laboratory"')]
+        for table, port in (("mqtt", broker_port), ("web", map_port)):
+            tables.append(f'[{table}]\nhost = "{host}"\nport = {port}\n')
         for zone, polygon in ZONES.items():
-            tables.append(f'[[zones]]\nid = "{zone}"\npolygon = {json.dumps(polygon)}\noff_delay_s = 2\n')
+            keys = f'id = "{zone}"\nname = "{zone.title()}"\npolygon = {json.dumps(polygon)}'
+            tables.append(f"[[zones]]\n{keys}\noff_delay_s = 2\n")
         return "\n".join(tables)
 
     def truth(self) -> Truth:

@@ -27,10 +27,11 @@ STATE_STYLES = {"ON": "bold green", "online": "green", "OFF": "dim", "offline": 
 class View:
     """A rich renderable. Only `truth` comes from the simulator; the rest is from the broker."""
 
-    def __init__(self, config: Config, radios: str, subscribe_command: str) -> None:
+    def __init__(self, config: Config, radios: str, subscribe_command: str, map_url: str) -> None:
         self.phase = ""
         self.truth: Iterable[Point] = ()
         self._config, self._radios, self._subscribe_command = config, radios, subscribe_command
+        self._map_url = map_url
         zones = (f"zone/{zone.id}/occupancy" for zone in config.zones)
         self._states = dict.fromkeys(("status", "sensing", "occupancy", "motion", "count", *zones), "")
         self._recent: deque[PositionsPayload] = deque(maxlen=MAX_TRAIL)
@@ -48,7 +49,7 @@ class View:
             (" SIMULATED ", "bold reverse yellow"), f" {self._radios}. ", (self.phase, "bold")
         )
         key = Text.assemble(" ", (" 1 ", "reverse cyan"), " reported  ○ true  ", ("◆", "blue"), " node ")
-        plan = Plan(self._config, options.max_width - SIDE_COLUMNS - 4, height - 4)
+        plan = Plan(self._config, options.max_width - SIDE_COLUMNS - 4, height - 5)
         plan.draw(self._states, self._trail(), self.truth, self._targets())
         middle = Layout()
         middle.split_row(
@@ -59,8 +60,9 @@ class View:
             ),
         )
         hint = Text.assemble(("Ctrl-C stops. Try: ", "dim"), self._subscribe_command)
+        link = Text.assemble(("Live map: ", "dim"), (self._map_url, "bold underline"))
         screen = Layout()
-        screen.split_column(Layout(title, size=1), middle, Layout(hint, size=1))
+        screen.split_column(Layout(title, size=1), middle, Layout(Group(link, hint), size=2))
         yield screen
 
     def _targets(self) -> list[TargetPayload]:

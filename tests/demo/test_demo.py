@@ -8,13 +8,15 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
+from dfl_daemon.site.web_settings import DEFAULT_PORT
 from tests.support.daemon import DFL, dfl
-from tests.support.programs import wait_for
+from tests.support.programs import free_port, wait_for
+from tests.support.web import get
 
 
 @contextmanager
@@ -45,23 +47,34 @@ def ends(process, status=0):
     return errors
 
 
+def map_port(lines):
+    return next(
+        int(found[1]) for line in lines if (found := re.search(r"map: http://127.0.0.1:(\d+)/", line))
+    )
+
+
 def first_payload(process, wanted):
     return next((payload for payload in map(json.loads, process.stdout) if wanted(payload)), None)
 
 
-def test_a_subscriber_gets_people_and_sigterm_leaves_nothing_behind(tmp_path):
+def test_a_subscriber_and_the_map_get_people_and_sigterm_leaves_nothing_behind(tmp_path):
     with demo(tmp_path) as process:
         payload = first_payload(process, lambda payload: payload["targets"])
+        assert "SIMULATED" in process.stderr.readline()
+        port = map_port(process.stderr)
+        assert b"<title>" in get(port, "/").body
+        assert [zone["id"] for zone in get(port, "/api/layout").json["zones"]] == ["desk", "sofa"]
+        wait_for(lambda: get(port).json["targets"], "people on the map")
         process.terminate()
-        assert "SIMULATED" in ends(process)
+        ends(process)
     assert payload["simulated"]
     assert payload["site"].startswith("simulated-")
     assert -1 < payload["targets"][0]["x"] < 7
 
 
-def test_csi_is_sensed_and_ctrl_c_leaves_nothing_behind(tmp_path):
+def test_csi_gives_positions_and_ctrl_c_leaves_nothing_behind(tmp_path):
     with demo(tmp_path, "--csi") as process:
-        payload = first_payload(process, lambda payload: payload["presence"] is not None)
+        payload = first_payload(process, lambda payload: payload["targets"])
         os.killpg(process.pid, signal.SIGINT)
         assert "Intel 5300" in ends(process)
     assert payload["site"] == "simulated-csi"
@@ -72,6 +85,14 @@ def test_it_ends_by_itself_and_leaves_a_taken_port_alone(tmp_path):
         taken = str(other.getsockname()[1])
         with demo(tmp_path, "--seconds", "1", "--port", taken) as process:
             assert re.search(r"127\.0\.0\.1:(\d+)", ends(process))[1] != taken
+
+
+def test_its_map_moves_when_the_usual_port_is_taken(tmp_path):
+    with ExitStack() as stack:
+        with suppress(OSError):  # taken already
+            stack.enter_context(socket.create_server(("127.0.0.1", DEFAULT_PORT)))
+        with demo(tmp_path, "--seconds", "0", "--port", str(free_port())) as process:
+            assert map_port(ends(process).splitlines()) != DEFAULT_PORT
 
 
 def test_in_a_terminal_it_draws_and_then_restores_the_screen(tmp_path):

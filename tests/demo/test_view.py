@@ -11,8 +11,8 @@ from dfl_daemon.site.config import Config
 
 @pytest.fixture
 def view(tmp_path):
-    config = Config.model_validate(tomllib.loads(Stage(tmp_path).site_toml("127.0.0.1", 1)))
-    view = View(config, "20 nodes", "mosquitto_sub")
+    config = Config.model_validate(tomllib.loads(Stage(tmp_path).site_toml("127.0.0.1", 1, 2)))
+    view = View(config, "20 nodes", "mosquitto_sub", "http://127.0.0.1:2/")
     target = {"id": 7, "x": 6.0, "y": 3.5, "radius": 0.35}
     view.receive("positions", json.dumps({"t": 1, "targets": [target, target | {"id": 8, "x": 900}]}))
     view.receive("occupancy", "ON")
@@ -28,8 +28,9 @@ def draw(view, width=80, height=24):
 def test_the_plan_has_y_up_and_the_topics_beside_it(view):
     lines = draw(view)
     assert "SIMULATED" in lines[0]
+    assert "http://127.0.0.1:2/" in lines[-2]
     assert any(line.split()[-3:-1] == ["occupancy", "ON"] for line in lines)
-    plan = [line[:48] for line in lines[2:-2]]
+    plan = [line[:48] for line in lines[2:-3]]
     assert "".join(plan).count("◆") == 20
     (target_row, target_column), (true_row, true_column) = (
         next((row, line.index(mark)) for row, line in enumerate(plan) if mark in line) for mark in "7○"
