@@ -47,7 +47,11 @@ def test_the_map_follows_reloads_and_a_taken_port_never_stops_sensing(tmp_path):
             assert b" 400 " in garbled.recv(100)
 
         (tmp_path / "token").write_text(TOKEN[::-1])
-        daemon.process.send_signal(signal.SIGHUP)
+        with socket.create_connection(("127.0.0.1", moved), timeout=20) as viewer:
+            viewer.sendall(b"HEAD / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            assert b" 200 " in viewer.recv(4096)
+            daemon.process.send_signal(signal.SIGHUP)
+            assert viewer.recv(1) == b""  # no connection outlives the old token
         wait_for(lambda: daemon.log.count("map served") == 3, "the new token")
         assert (get(moved, token=TOKEN).status, get(moved, token=TOKEN[::-1]).status) == (401, 200)
 

@@ -28,8 +28,8 @@ export function show(frame, silentS, ownProblems) {
   const { problems, tamper } = frame?.health ?? {};
   const lines = [...new Set([problems, tamper, ownProblems].flatMap((some) => Object.values(some ?? {})))];
   byId("problem-card").hidden = !lines.length;
-  if (byId("problem-list").textContent !== lines.map(sentence).join("")) {
-    byId("problem-list").replaceChildren(...lines.map((line) => html("li", "", sentence(line))));
+  if (byId("problem-list").textContent !== lines.map(sentence).join("").replaceAll("`", "")) {
+    byId("problem-list").replaceChildren(...lines.map((line) => html("li", "", ...withCommands(sentence(line)))));
   }
 }
 
@@ -102,4 +102,5 @@ function span(seconds) {
   return `${Math.round(seconds / length)} ${unit}`;
 }
 
+const withCommands = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", "", part) : part));
 const sentence = (text) => `${text[0].toUpperCase()}${text.slice(1)}.`;

@@ -7,6 +7,7 @@ const TRAIL_S = 6;
 const TRAIL_LAYERS = 5; // each is shorter than the last, so a trail fades with age
 const MAX_TRAIL = 200;
 const MIN_TICK_PX = 44;
+const MIN_NODE_GAP_PX = 24;
 const LETTER_PX = 7;
 
 export class Scene {
@@ -24,6 +25,7 @@ export class Scene {
     byId("people").replaceChildren();
     byId("axes").replaceChildren(...axes(view));
     byId("nodes").replaceChildren(...this.#nodes.values());
+    setClass(byId("nodes"), isCrowded(view, layout.nodes) ? "crowded" : "");
     byId("areas").replaceChildren(
       ...(layout.boundary ? [area(view, layout.boundary, "boundary", "")] : []),
       ...layout.exclusions.map(({ polygon, name }) => area(view, polygon, "exclusion", `${name} (ignored)`)),
@@ -108,12 +110,19 @@ function area(view, polygon, kind, name) {
   );
 }
 
+// Whether most nodes' numbers would touch another's.
+function isCrowded(view, nodes) {
+  const touch = (a, b) => a !== b && Math.hypot(a.x - b.x, a.y - b.y) * view.pxPerM < MIN_NODE_GAP_PX;
+  return nodes.filter((a) => nodes.some((b) => touch(a, b))).length > nodes.length / 2;
+}
+
 function node(view, { id, x, y }) {
   const width = Math.max(19, 6 + LETTER_PX * `${id}`.length);
   return svg(
     "g",
     { class: "node", transform: `translate(${view.toPixels([x, y])})` },
     svg("title", {}, `Node ${id} at (${x}, ${y}) m`),
+    svg("circle", { r: 3 }),
     svg("rect", { x: -width / 2, y: -9.5, width, height: 19, rx: 6 }),
     svg("text", {}, id),
   );
