@@ -10,7 +10,7 @@ from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.site.mesh import Mesh
 
 NEPER_DB = 20 / math.log(10)
-OWN_LEVEL_SHARE = 0.1  # of the reference power, so that a strong link's weight is bounded
+OWN_LEVEL_SHARE = 0.15  # of the reference power, so that a strong link's weight is bounded
 SUBCARRIERS, BANDS = 30, 3
 
 
@@ -30,7 +30,7 @@ class Baseline:
 
     @cached_property
     def power_channels(self) -> Bools:
-        """Those that hold a received power. CSI's "antenna/stream/subcarrier" hold only a shape, about 0 dB."""
+        """Those with a received power. CSI's "antenna/stream/subcarrier" hold only a shape about 0 dB."""
         return np.array(["/" not in key for key in self.channels])
 
     @cached_property

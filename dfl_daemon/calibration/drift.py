@@ -76,5 +76,5 @@ class Follower:
         # Shares stand in for medians, which cost ten times as much.
         beyond = np.abs(self._lasting_db - self._offset_db) > STALE_DB * (0.7 if self.stale else 1)
         beyond |= np.abs(self._offset_db) > FAR_GONE_DB
-        judged = np.count_nonzero(free)
-        self.stale = self._age_s > 2 * RECENT_S and np.count_nonzero(beyond & free) > max(judged / 2, 5)
+        judged = int(free.sum())
+        self.stale = self._age_s > 2 * RECENT_S and int((beyond & free).sum()) > max(judged / 2, 5)

@@ -14,15 +14,16 @@ from dfl_daemon.errors import DflError
 from dfl_daemon.learning.survey import Survey
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.reconstruction.person import PersonModel
-from dfl_daemon.reconstruction.window import Window
+from dfl_daemon.reconstruction.window import Views, Window
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
-from dfl_daemon.tracking.people import READING_AGE_ROUNDS, People, gives_positions
+from dfl_daemon.tracking.people import People, gives_positions
 from dfl_drivers.rounds import Round
 
 BLOCK_S, HELD_EVERY = 2.0, 4  # every fourth block is held out
 SMOOTH_S = 0.6
 MIN_WALK_S = 10.0
 MISS_M = 2.0  # what a round without the person costs, and the most that any does
+LAGS_S = np.arange(-2, 3.01, 0.125)
 PASSES = 5
 
 Walk = Callable[[], Iterator[Round]]  # gives the rounds anew at each call, so that they can stream
@@ -64,19 +65,25 @@ def learn(
             )
         return np.array(rows)[:, 0], np.array(rows)[:, 1:], estimator
 
-    def survey(spots_m: Floats, part: Bools) -> LinkModel:
-        gathered, window = Survey(baseline), Window(baseline)
+    def views() -> Iterator[Views]:
+        window = Window(baseline)
         empty_db = baseline.level_db + (calibration.drift.offset_db if calibration.drift else 0)
-        wanted = part & np.isfinite(spots_m[:, 0])
-        for spot_m, counts, round_ in zip(spots_m, wanted, walk(), strict=False):
+        for round_ in walk():
             window.take(round_.t_s, on_channels(round_, baseline.channels) - empty_db)
-            if counts:
-                gathered.add(spot_m, window.views())
+            yield window.views()
+
+    def survey(spots_m: Floats, part: Bools) -> LinkModel:
+        gathered = Survey(baseline)
+        for spot_m, wanted, seen in zip(spots_m, part, views(), strict=False):
+            if wanted:
+                gathered.add(spot_m, seen)
         return gathered.model(truth is not None, unix_s)
 
     times_s, before_m, old = follow(calibration.model)
-    read_s = times_s - READING_AGE_ROUNDS * baseline.round_s
-    spots_m = _alone(truth, read_s) if truth else _smoothed(times_s, before_m, read_s, baseline.round_s)
+    if truth:
+        spots_m = _alone(truth, times_s - _lag_s(truth, times_s, views(), old.model))
+    else:
+        spots_m = _smoothed(before_m, baseline.round_s)
     known = np.isfinite(spots_m[:, 0])
     walked_s = known.sum() * baseline.round_s
     if walked_s < MIN_WALK_S:
@@ -84,17 +91,28 @@ def learn(
         raise DflError(f"{source} for {walked_s:.0f} s of the walk, and learning needs {MIN_WALK_S:g} s")
     held = known & ((known.cumsum() * baseline.round_s // BLOCK_S) % HELD_EVERY == 1)
 
-    trial = survey(spots_m, ~held)
+    trial = survey(spots_m, known & ~held)
     _, after_m, new = follow(trial)
     if truth:
-        true_m = _alone(truth, times_s)[held]
-        before, after = (_rmse_m(each[held], true_m) for each in (before_m, after_m))
+        before, after = (_rmse_m(each[held], spots_m[held]) for each in (before_m, after_m))
     else:
         unseen = survey(spots_m, held)
         before, after = (_unexplained(each.model, unseen) for each in (old, new))
-        better_m = _smoothed(times_s, after_m, read_s, baseline.round_s)
+        better_m = _smoothed(after_m, baseline.round_s)
         spots_m = np.where(np.isfinite(better_m), better_m, spots_m)
     return Lesson(survey(spots_m, known), walked_s, before, after)
+
+
+def _lag_s(truth: Truth, times_s: Floats, views: Iterator[Views], model: PersonModel) -> float:
+    """How far the readings run behind the truth. Walkers are seldom on time; the links show when."""
+    route_m = _alone(truth, times_s)
+    spots_m = np.stack([np.interp(times_s[:, None] - LAGS_S, times_s, axis) for axis in route_m.T], axis=2)
+    fit = np.zeros(len(LAGS_S))
+    for each_m, seen in zip(spots_m, views, strict=False):
+        if np.isfinite(each_m).all():
+            drop = model.expected_views(each_m)[:, 0]
+            fit += drop @ np.nan_to_num(seen.drop) / (np.linalg.norm(drop, axis=1) + 1e-3)
+    return float(LAGS_S[fit.argmax()]) if fit.any() else 0.0
 
 
 def _alone(truth: Truth, times_s: Floats) -> Floats:
@@ -102,14 +120,14 @@ def _alone(truth: Truth, times_s: Floats) -> Floats:
     return np.array([next(iter(each.values())) if len(each) == 1 else [np.nan] * 2 for each in people])
 
 
-def _smoothed(times_s: Floats, track_m: Floats, at_s: Floats, round_s: float) -> Floats:
+def _smoothed(track_m: Floats, round_s: float) -> Floats:
     """The track averaged over the moments before and after, which takes out its jitter."""
     known = np.isfinite(track_m[:, :1])
     total_m, weight = (
         gaussian_filter1d(each, SMOOTH_S / round_s, axis=0) for each in (np.nan_to_num(track_m), known * 1.0)
     )
-    smooth_m = total_m / np.where(known, weight, np.nan)
-    return np.column_stack([np.interp(at_s, times_s, axis) for axis in smooth_m.T])
+    smooth_m: Floats = total_m / np.where(known, weight, np.nan)
+    return smooth_m
 
 
 def _rmse_m(track_m: Floats, true_m: Floats) -> float:

@@ -17,12 +17,10 @@ ELLIPSE_WIDTH_M = 0.02
 SADDLE_ASPECT = 2.75 / 7  # width over length, as in the MBCS paper's Table 1
 SADDLE_RATIO = 0.5  # the paper gives none
 
-SHADOW_WIDTH_M = 0.04  # of excess path: about the first Fresnel zone, which a body can block
+SHADOW_WIDTH_M = 0.035  # of excess path: about the first Fresnel zone, which a body can block
 ECHO_WIDTH_M = 1.5  # of excess path: the reflections that a body disturbs
 NEAR_NODE_M = 1.0
 TYPICAL_LINK_M = 4.0
-NF, BF, NEAR = 0.75, 0.5, 1.0
-MNF, MBF, MNEAR = 0.3, 0.5, 0.8
 
 
 @dataclass(frozen=True)
@@ -47,16 +45,23 @@ def drop(paths: Paths, fade: Floats) -> Floats:
     Further off, it shuffles the echoes, which draws a link a little towards the usual level.
     """
     shortness = (TYPICAL_LINK_M / np.maximum(paths.length_m, 0.5)) ** 0.3
-    return fade * shortness * _on_line(paths) + 0.1 * (fade - 1) * _among_echoes(paths)
+    loss: Floats = fade * shortness * _on_line(paths) + 0.1 * (fade - 1) * _among_echoes(paths)
+    return loss
 
 
 def deviation(paths: Paths, fade: Floats) -> Floats:
-    return NF * fade * _on_line(paths) + BF * _among_echoes(paths) + NEAR * _near_an_end(paths)
+    """Indoors a body stirs links more than it dims them, and from much further off."""
+    return _stir(paths, 0.75 * fade, near=1.0)
 
 
 def motion(paths: Paths, fade: Floats) -> Floats:
     """Broader, since a link that stays blocked changes less than one that a body sweeps past."""
-    return MNF * fade * _on_line(paths) + MBF * _among_echoes(paths) + MNEAR * _near_an_end(paths)
+    return _stir(paths, 0.3 * fade, near=0.8)
+
+
+def _stir(paths: Paths, on_line: Floats, near: float) -> Floats:
+    stir: Floats = on_line * _on_line(paths) + 0.5 * _among_echoes(paths) + near * _near_an_end(paths)
+    return stir
 
 
 def _on_line(paths: Paths) -> Floats:
@@ -116,4 +121,5 @@ def build(kernel: Kernel, mesh: Mesh, points_m: Floats) -> Floats:
 
 def _falloff(distance_m: Floats, width_m: float) -> Floats:
     # Stops short of denormal numbers, which slow every later product tenfold.
-    return np.exp(-np.minimum(distance_m / width_m, 16))
+    share: Floats = np.exp(-np.minimum(distance_m / width_m, 16))
+    return share

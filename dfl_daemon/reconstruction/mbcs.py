@@ -16,6 +16,7 @@ from dfl_daemon.reconstruction.crowd import MAX_PEOPLE, MIN_GAIN
 from dfl_daemon.reconstruction.problem import Columns, Problem, Support, log_ratio
 
 MAX_TURNS = 200
+FURTHER_NATS = 2.0  # the least that a second newcomer must earn, however low the charge
 CROWD_SHARE = 0.05  # of the residual; a second newcomer who explains less is found by the climb alone
 COUNT_THRESHOLD_DB = -10.0
 
@@ -52,7 +53,8 @@ class Mbcs:
         if not self._add(columns, charge):
             return
         self._restart_if_crowded(columns, max(charge, math.log(len(columns.cells))), fixed)
-        self._climb(columns, charge, len(fixed))
+        if len(self.support.cells) > len(fixed) + 1 or self._add(columns, max(charge, FURTHER_NATS)):
+            self._climb(columns, max(charge, FURTHER_NATS), len(fixed))
         self._count(len(fixed))
 
     def _evidence(self, columns: Columns, keep: Ints, alike: bool) -> Floats:
@@ -100,8 +102,10 @@ class Mbcs:
 
     def _count(self, fixed: int) -> None:
         # Tasks have their own units, so the one that fits best is the one left with the least share of y.
+        # One in which a person may not show at all, such as motion, cannot count them.
         amplitudes, energy = self.amplitudes(), self.problem.energy
-        left = self.support.residual(amplitudes) / np.where(energy > 0, energy, np.nan)
+        counts = (energy > 0) & (self._mean**2 >= 4 * self._own)[:, 0]
+        left = self.support.residual(amplitudes) / np.where(counts, energy, np.nan)
         kept = counted(amplitudes, np.nan_to_num(left, nan=np.inf))
         for index in reversed(range(fixed, len(kept))):
             if not kept[index]:

@@ -16,18 +16,20 @@ from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.mesh import Mesh
 
 # The tasks. CSI has one of deviation for each band, and a surveyed walk adds its signature at the end.
-DROP, MOTION, DEVIATION = 0, 1, 2
-PDROP = (3.3, 1.3, 0.9, 1.0, 1.0)
-PDEV = (0.55, 0.25, 0.15, 0.17, 0.75)
-PMOT = (0.35, 0.25, 0.3, 0.15, 0.45)
+DROP, MOTION, NEW_DROP, DEVIATION = range(4)
+
+# For each: a person's amplitude, the model's own error, and how much it adds to the other tasks.
+_DROP = partial(Task, amplitude=Amplitude(3.3, 1.3, 0.9), min_noise=1.0, trust=1.0)
+_MOTION = partial(Task, amplitude=Amplitude(0.35, 0.25, 0.3), min_noise=0.15, trust=0.2)
+_NEW_DROP = partial(Task, amplitude=Amplitude(1.5, 0.7, 1.0), min_noise=1.0, trust=0.4)
+_DEVIATION = partial(Task, amplitude=Amplitude(0.55, 0.25, 0.15), min_noise=0.17, trust=0.7)
 
 # Errors that links share, as standard deviations over a link's own.
 COMMON_ERROR = 3.0
 NODE_ERROR = 0.7
-TURN_ERROR = 0.9
+TURN_ERROR = 0.7
 FADE_ERROR = 1.0
 LENGTH_ERROR = 0.3
-GW = 0.2
 
 RESTLESS_DB = 4.0  # a link this noisy in the empty room counts half
 MAX_FADE = 2.5
@@ -41,6 +43,8 @@ class PersonModel:
         tasks = _common_tasks(baseline, grid)
         if model:
             tasks = [taught.adapt(task, model, view, grid) for view, task in enumerate(tasks)]
+        self._learnable = tasks.copy()
+        tasks.insert(NEW_DROP, _NEW_DROP(tasks[DROP].basis, tasks[DROP].y))
         bands = len(baseline.bands)
         tasks[DEVIATION:] = [replace(tasks[DEVIATION], trust=tasks[DEVIATION].trust / bands)] * bands
         signature = model and taught.signature(model, baseline.channels, grid)
@@ -51,10 +55,11 @@ class PersonModel:
         while grid.lattice(self.stride).size > MAX_LATTICE_CELLS:
             self.stride += 1
         self.lattice: Ints = grid.lattice(self.stride).ravel()
-        self._lattice_atoms = [task.basis.atoms[self.lattice] for task in self._tasks]
+        gathered = {task.basis: task.basis.atoms[self.lattice] for task in self._tasks}
+        self._lattice_atoms = [gathered[task.basis] for task in self._tasks]
 
     def problem(self, views: Views) -> Problem:
-        ys = [views.drop, views.motion, *views.deviation]
+        ys = [views.drop, views.motion, views.new_drop, *views.deviation]
         if self._signed:
             ys.append(self._mesh.fold_channels(views.change).ravel())
         return Problem([replace(task, y=y) for task, y in zip(self._tasks, ys, strict=True)])
@@ -65,7 +70,7 @@ class PersonModel:
     def expected_views(self, spots_m: Floats) -> Floats:
         """What a person at each spot does, as [spot, view, pair]."""
         cells = [self._grid.cell_at(spot_m) for spot_m in spots_m]
-        return np.stack([task.amplitude.mean * task.basis.atoms[cells] for task in self._tasks[:3]], axis=1)
+        return np.stack([task.amplitude.mean * task.basis.atoms[cells] for task in self._learnable], axis=1)
 
 
 def _common_tasks(baseline: Baseline, grid: Grid) -> list[Task]:
@@ -81,13 +86,10 @@ def _common_tasks(baseline: Baseline, grid: Grid) -> list[Task]:
         return Basis(atoms, weights, np.column_stack(shared))
 
     by_length = LENGTH_ERROR * np.log(np.maximum(mesh.pair_length_m, 0.1))
-    drop_weights = weights * (1 + GW) / (1 + GW * fade**2)
-    drop = basis(dictionaries.drop, drop_weights, TURN_ERROR * _turns(mesh), FADE_ERROR * (fade - 1))
+    drop = basis(dictionaries.drop, weights, TURN_ERROR * _turns(mesh), FADE_ERROR * (fade - 1))
     motion, deviation = (basis(k, weights, by_length) for k in (dictionaries.motion, dictionaries.deviation))
-    return [
-        Task(b, weights, Amplitude(*p[:3]), *p[3:])
-        for b, p in ((drop, PDROP), (motion, PMOT), (deviation, PDEV))
-    ]
+    unread = np.full(len(weights), np.nan)
+    return [_DROP(drop, unread), _MOTION(motion, unread), _DEVIATION(deviation, unread)]
 
 
 def _turns(mesh: Mesh) -> Floats:

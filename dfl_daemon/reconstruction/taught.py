@@ -14,10 +14,9 @@ LINK_PRIOR = 2.0  # how hard each link's own gains are drawn to the common model
 POOLED_NOISE = 0.3  # the share of the mean noise in each link's
 FACTORS = 4  # of the errors that links are seen to share
 KEPT_ERRORS = 0.5  # of those that they were assumed to
-MAP_M, MAP_NOISE = 0.5, 1.5  # the reach and noise of the map of what the gains leave over
+MAP_M, MAP_NOISE = 0.4, 3.0  # the reach and noise of the map of what the gains leave over
 SIGNATURE_M, SIGNATURE_NOISE = 0.2, 1.0
-PSIGN = (1.0, 0.1, 0.2, 0.5, 0.5)
-TTRUST = 1.0
+SIGNATURE_AMPLITUDE = Amplitude(1.0, 0.1, 0.2)
 
 
 def adapt(task: Task, model: LinkModel, view: int, grid: Grid) -> Task:
@@ -51,12 +50,8 @@ def adapt(task: Task, model: LinkModel, view: int, grid: Grid) -> Task:
     variance = (left**2).sum(axis=0) / np.maximum(heard.sum(axis=0), 1)
     weights = _weights(np.where(heard.any(axis=0), variance, variance.mean())) * (task.basis.weights > 0)
     _, sizes, ways = np.linalg.svd(left / np.sqrt(variance.mean() * len(left) + 1e-9), full_matrices=False)
-    shared = np.column_stack(
-        [KEPT_ERRORS * task.basis.shared, ways[: int(FACTORS)].T * sizes[: int(FACTORS)]]
-    )
-    return replace(
-        task, basis=Basis(atoms, weights, shared), trust=task.trust * (TTRUST if model.surveyed else 1)
-    )
+    shared = np.column_stack([KEPT_ERRORS * task.basis.shared, ways[:FACTORS].T * sizes[:FACTORS]])
+    return replace(task, basis=Basis(atoms, weights, shared))
 
 
 def signature(model: LinkModel, channels: tuple[str, ...], grid: Grid) -> Task | None:
@@ -73,9 +68,8 @@ def signature(model: LinkModel, channels: tuple[str, ...], grid: Grid) -> Task |
         return None
     y = np.nan_to_num(model.change.reshape(-1, rows))
     atoms = _smooth_map(model.spots_m, y, grid, SIGNATURE_M, SIGNATURE_NOISE)
-    return Task(
-        Basis(atoms, _weights((y**2).mean(axis=0))), np.zeros(rows), Amplitude(*PSIGN[:3]), *PSIGN[3:]
-    )
+    basis = Basis(atoms, _weights((y**2).mean(axis=0)))
+    return Task(basis, np.zeros(rows), SIGNATURE_AMPLITUDE, min_noise=0.5, trust=0.3)
 
 
 def _weights(variance: Floats) -> Floats:

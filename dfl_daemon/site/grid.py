@@ -38,7 +38,8 @@ class Grid:
     def centres_m(self) -> Floats:
         """[cell, (x, y)]"""
         rows, columns = np.indices(self.shape).reshape(2, -1)
-        return np.column_stack([columns + 0.5, rows + 0.5]) * self.cell_m + np.array(self.origin_m)
+        centres_m: Floats = np.column_stack([columns + 0.5, rows + 0.5]) * self.cell_m + self.origin_m
+        return centres_m
 
     def image(self, values: Floats) -> Floats:
         """One value for each cell as [row, column], with row 0 at the bottom."""

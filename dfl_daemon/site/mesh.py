@@ -38,7 +38,8 @@ class Mesh:
     @cached_property
     def pair_length_m(self) -> Floats:
         first_m, second_m = self.nodes_m[self.pairs.T]
-        return np.hypot(*(first_m - second_m).T)
+        length_m: Floats = np.hypot(*(first_m - second_m).T)
+        return length_m
 
     @cached_property
     def incidence(self) -> Floats:
@@ -56,7 +57,8 @@ class Mesh:
     def fold_channels(self, values: Floats) -> Floats:
         """The same for each channel: [pair, channel]."""
         one_way, other_way = values[self._links_of_pair]
-        return (np.fmin(one_way, other_way) + np.fmax(one_way, other_way)) / 2
+        mean: Floats = (np.fmin(one_way, other_way) + np.fmax(one_way, other_way)) / 2
+        return mean
 
     @cached_property
     def _links_of_pair(self) -> Ints:

@@ -1,50 +1,45 @@
-"""Which tracks are people: by their evidence over the rounds, and by where they came from.
-
-To the radio a sleeper and a moved chair look alike. Their stories differ: the sleeper walked there
-and has not walked away, and the chair appeared beside someone who then did.
-"""
+"""Which tracks are people: by their evidence over the rounds, and by where they came from."""
 
 import itertools
 import math
-from collections import deque
 
 import numpy as np
 
+from dfl_daemon.arrays import Floats
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking import existence
+from dfl_daemon.tracking.episode import Episode
 from dfl_daemon.tracking.existence import Scene
-from dfl_daemon.tracking.track import Track
+from dfl_daemon.tracking.track import Track, nearest, ramp
 
-CONFIRM_ODDS, FADING_ODDS, MAX_ODDS = 3.4, 7.0, 8.0  # logarithms, like every odds here
+CONFIRM_ODDS, FADING_ODDS, MAX_ODDS = 3.4, 7.0, 8.0  # logarithms, like all odds here
 RISE_PER_S = 6.0
 FALL_PER_S, INNER_FALL_PER_S = 3.0, 2.0  # people leave by the edge
 MAX_STEP_S = 0.4  # no single round decides
 
-START_S = 5.0  # people may be there already
-ARRIVAL_S = 4.0  # later ones come with motion
-WAKE_S = 10.0
-STILL_S = 1.0
+START_S = 5.0  # people may be there already; later ones come with motion
+QUIET_S = 1.5  # ends an episode
+CHECK_S = 15.0
 BODY_M = 0.5
 EDGE_M = 0.6
-BY_THE_WALL_M = 0.5  # a track that stops here may be a door, and its person gone
 HANDOVER_M = 4.0
-SAME_PLACE_M = 1.5
 GOT_UP_M = 0.7
-MIN_TRACE = 0.08  # a sleeper below the nodes leaves 0.12 or more, and an empty spot about 0.02
+MIN_TRACE, MIN_CHANGE = 0.08, 0.06  # a sleeper below the nodes leaves twice this, and an empty spot a third
 # How long a track may stay motionless before it is taken for furniture.
 WALKED_PATIENCE_S, UNEXPLAINED_PATIENCE_S, IN_WAKE_PATIENCE_S = 12 * 3600.0, 1800.0, 60.0
+LIFELESS_S = 3 * 3600.0  # and the whole area; a sleeper turns sooner
+BY_THE_WALL_M = 0.5  # a track that stops here may be a door, so it needs its evidence to stay
 
 
 class Census:
     def __init__(self, mesh: Mesh) -> None:
         self._mesh = mesh
         self._ids = itertools.count(1)
+        self._episode: Episode | None = None
         self.tracks: list[Track] = []  # the confirmed ones first
-        self._missing: deque[Track] = deque(maxlen=4)  # stopped and faded while others moved
-        self.watched_s = 0.0
+        self.sought_m: list[Floats] = []  # where someone may be at rest, for the tracker to look
+        self.watched_s = self._lifeless_s = 0.0
         self.quiet_s = 0.0  # since the last motion anywhere
-        self._alone_s = math.inf  # since there last was a sure person
-        self._lost_s = math.inf  # since a walker's track ended short of the edge
 
     @property
     def people(self) -> list[Track]:
@@ -58,56 +53,61 @@ class Census:
 
     def clear(self) -> None:
         """The tracks stay as furniture, or the next solve would find them all again."""
-        self._missing.clear()
         for track in self.tracks:
-            _demote(track)
-        self._lost_s, self.watched_s = math.inf, max(self.watched_s, START_S)
+            track.demote()
+        self._episode, self.sought_m, self.watched_s = None, [], max(self.watched_s, START_S)
 
     def recall(self, track: Track) -> None:
-        """Takes in someone who was at rest. They count again once their trace is seen."""
+        """Takes in someone who should be at rest. They count once their trace is seen."""
         track.walked = track.resting = track.pinned = True
         track.log_odds = CONFIRM_ODDS / 2
         self.tracks.append(track)
 
-    def take_missing(self) -> list[Track]:
-        """Those to look for again, now that all is quiet."""
-        return [self._missing.pop() for _ in range(len(self._missing) * (self.quiet_s > STILL_S))]
-
     def update(self, scene: Scene, dt_s: float) -> None:
         self.watched_s += dt_s
-        self._alone_s, self._lost_s = self._alone_s + dt_s, self._lost_s + dt_s
+        self._lifeless_s = 0.0 if scene.motion or scene.shift else self._lifeless_s + dt_s
         self.quiet_s = 0.0 if scene.motion else self.quiet_s + dt_s
-        if not (strongest := self.strongest):
-            return
-        depths_m = self._mesh.depth_m(np.array([track.position_m for track in self.tracks])).tolist()
+        if scene.motion:
+            self._episode = self._episode or Episode(self._mesh, self.people)
+            self._episode.watch(self.people, dt_s)
+        if strongest := self.strongest:
+            depths_m = self._mesh.depth_m(np.array([track.position_m for track in self.tracks])).tolist()
+            for track, depth_m in zip(self.tracks, depths_m, strict=True):
+                if scene.plainly_shows(track):
+                    track.seen_m = track.position_m
+                self._weigh(track, existence.margin(track, scene, strongest, depth_m), depth_m, dt_s)
+            for track in self.tracks:
+                if track.id:
+                    self._follow_story(track)
+                elif track.log_odds > -math.inf:
+                    self._consider(
+                        track, existence.proposal_bar(scene, None if track is strongest else strongest)
+                    )
+            self.tracks = [track for track in self.tracks if track.log_odds > 0]
+        if self._episode and self.quiet_s > QUIET_S:
+            self._end_episode(self._episode, scene)
         walkers_about = scene.motion and any(not track.resting for track in self.people)
-        for track, depth_m in zip(self.tracks, depths_m, strict=True):
-            margin = existence.margin(track, scene, strongest, depth_m)
-            track.faint = margin < 0
-            if not track.faint:
-                track.seen_m = track.position_m
-            if track.resting:  # amid another's motion, a faint trace cannot be judged
-                margin = 1.0 if walkers_about else max(margin, min(track.reading.trace / MIN_TRACE - 1, 1))
-            track.log_odds += margin * self._rate_per_s(track, margin, depth_m) * min(dt_s, MAX_STEP_S)
-            track.log_odds = min(track.log_odds, MAX_ODDS)
-        for track, depth_m in zip(self.tracks, depths_m, strict=True):
-            if track.id:
-                self._follow_story(track, depth_m)
-            elif track.log_odds > -math.inf:
-                self._consider(
-                    track, existence.proposal_bar(scene, None if track is strongest else strongest)
-                )
-            # Someone at rest stays put while there is too little to go by, or a walker could draw them off.
-            track.pinned = track.resting and (walkers_about or (track.faint and not scene.motion))
-        self.tracks = sorted((track for track in self.tracks if track.log_odds > 0), key=lambda t: not t.id)
-        if any(track.walked or not track.in_wake for track in self.people):
-            self._alone_s = 0.0
+        for track in self.tracks:
+            track.pinned = track.resting and (walkers_about or not scene.plainly_shows(track))
+        self.tracks.sort(key=lambda track: not track.id)
 
-    def _rate_per_s(self, track: Track, margin: float, depth_m: float) -> float:
-        plainly_gone = self.quiet_s > STILL_S and track.reading.trace < MIN_TRACE
+    def _weigh(self, track: Track, margin: float, depth_m: float, dt_s: float) -> None:
+        track.faint = margin < 0
+        if track.resting:
+            margin = max(margin, self._resting_margin(track))
+        plainly_gone = self.quiet_s > QUIET_S and track.reading.change < MIN_CHANGE
+        rate_per_s = INNER_FALL_PER_S if depth_m > EDGE_M else FALL_PER_S
         if margin > 0 or not track.id or plainly_gone:
-            return RISE_PER_S
-        return INNER_FALL_PER_S if depth_m > EDGE_M else FALL_PER_S
+            rate_per_s = RISE_PER_S
+        track.log_odds = min(track.log_odds + margin * rate_per_s * min(dt_s, MAX_STEP_S), MAX_ODDS)
+
+    def _resting_margin(self, track: Track) -> float:
+        """Someone at rest needs only to leave a trace, and is checked for it only after a motion."""
+        if not track.id:
+            return min(track.reading.trace / MIN_TRACE, track.reading.change / MIN_CHANGE, 2) - 1
+        if self.quiet_s > CHECK_S:
+            return 1.0
+        return 2 * ramp(track.reading.change * (2 if track.still_s > CHECK_S else 1), 0, 2 * MIN_CHANGE) - 1
 
     def _consider(self, track: Track, bar: float) -> None:
         """Confirms a tentative track, or keeps it in the model for as long as it explains something."""
@@ -117,73 +117,42 @@ class Census:
             track.log_odds = min(max(track.log_odds, 0.01 * (track.evidence > bar)), CONFIRM_ODDS)
 
     def _could_have_come(self, track: Track) -> bool:
-        if any(
-            math.dist(track.position_m, other.position_m) < BODY_M for other in self.people if not other.faint
-        ):
+        if nearest([other for other in self.people if not other.faint], track.position_m, BODY_M):
             return False
         if track.furniture:
-            return track.has_left_origin or (track.moving == 1 and not self.people and not self.quiet_s)
-        if track.resting or self.watched_s < START_S or self._lost_s < WAKE_S:
-            return True
-        just_left = STILL_S < self._alone_s < WAKE_S
-        return self.quiet_s < ARRIVAL_S and (track.moving == 1 or not just_left)
+            return not self.quiet_s and (track.has_left_origin or (track.moving == 1 and not self.people))
+        return track.resting or self.watched_s < START_S or self._episode is not None
 
     def _confirm(self, track: Track) -> None:
-        fading = [other for other in self.people if other.faint and not other.resting]
-        old = _nearest([other for other in fading if 0 < other.log_odds < FADING_ODDS], track, HANDOVER_M)
+        fading = [other for other in self.people if other.faint and 0 < other.log_odds < FADING_ODDS]
+        old = nearest([other for other in fading if not other.resting], track.position_m, HANDOVER_M)
         if old and not track.resting:  # the same person, whom the old track has lost
             track.id, track.walked, track.in_wake, track.log_odds = old.id, old.walked, old.in_wake, MAX_ODDS
             old.id, old.log_odds = 0, -math.inf
+            if self._episode:
+                self._episode.hand_over(old, track)
         else:
+            track.in_wake = self.watched_s > START_S and bool(self.people)
             track.id = next(self._ids)
-            track.in_wake = track.furniture or (
-                self.watched_s > START_S and self._alone_s < WAKE_S < self._lost_s
-            )
         track.furniture = False
-        if found := _nearest(list(self._missing), track, SAME_PLACE_M):
-            self._missing.remove(found)
 
-    def _follow_story(self, track: Track, depth_m: float) -> None:
-        if track.log_odds <= 0:
-            if track.walked and not track.resting and depth_m > EDGE_M:
-                self._lost_s = 0.0
-                if track.still_s > STILL_S:
-                    self._missing.append(track)
-            return
-        if not track.walked and track.has_left_origin:
-            track.walked = True
-            # If it set out from where another stopped, the person is in this track and no longer in that.
-            sitters = [other for other in self.people if other.resting and other.age_s > track.age_s]
-            if left := _nearest(sitters, track, SAME_PLACE_M):
-                _doubt(left)
-        if track.resting:
-            track.resting = math.dist(track.position_m, track.origin_m) < GOT_UP_M
-        elif track.walked and min(track.still_s, self.quiet_s) > STILL_S and depth_m > BY_THE_WALL_M:
-            track.resting, track.origin_m = track.log_odds > CONFIRM_ODDS, track.position_m
+    def _follow_story(self, track: Track) -> None:
+        if track.log_odds <= 0 and self._episode:
+            self._episode.lose(track)
+        track.walked = track.walked or track.has_left_origin
+        track.resting &= math.dist(track.position_m, track.origin_m) < GOT_UP_M
+        patience_s = IN_WAKE_PATIENCE_S if track.in_wake else UNEXPLAINED_PATIENCE_S
+        if (
+            track.still_s > (WALKED_PATIENCE_S if track.walked else patience_s)
+            or self._lifeless_s > LIFELESS_S
+        ):
+            track.demote()
 
-        doubtful = track.in_wake and not track.walked
-        if doubtful and self._alone_s > STILL_S and self._lost_s < WAKE_S:
-            track.in_wake = doubtful = False  # nobody was seen to leave, so this is whom we lost
-        patience_s = WALKED_PATIENCE_S if track.walked else UNEXPLAINED_PATIENCE_S
-        if doubtful:
-            patience_s = STILL_S if self._alone_s > STILL_S else IN_WAKE_PATIENCE_S
-        if track.still_s > patience_s:
-            _demote(track)
-
-
-def _nearest(others: list[Track], track: Track, within_m: float) -> Track | None:
-    """Of those that were last seen near where the track began."""
-    apart_m = {other: math.dist(other.seen_m, track.origin_m) for other in others}
-    return min(
-        (other for other in others if apart_m[other] < within_m), key=apart_m.__getitem__, default=None
-    )
-
-
-def _doubt(track: Track) -> None:
-    track.walked = track.resting = track.pinned = False
-    track.in_wake, track.origin_m = True, track.position_m
-
-
-def _demote(track: Track) -> None:
-    _doubt(track)
-    track.id, track.furniture = 0, True
+    def _end_episode(self, episode: Episode, scene: Scene) -> None:
+        things, self.sought_m = episode.end(self.people, scene)
+        self._episode = None
+        for track in things:
+            track.demote()
+        for track in self.people:
+            if track.walked and not track.resting and self._mesh.depth_m(track.position_m) > BY_THE_WALL_M:
+                track.resting, track.origin_m = True, track.position_m

@@ -6,24 +6,28 @@ them serves a dense mesh and a thin one.
 
 from dataclasses import dataclass
 
+from dfl_daemon.arrays import Floats
 from dfl_daemon.tracking.track import Track, ramp
 
-MOVING_SHARE, STILL_SHARE = 0.2, 0.55  # of the typical evidence; a stale baseline can fake a still person
+# Shares of the typical evidence. A stale baseline can fake a still person, but not a moving one.
+MOVING_SHARE, STILL_SHARE, PLAIN_SHARE = 0.2, 0.55, 0.5
 SLACK_NATS = 1.5
-BESIDE_NODES_M = 0.6, 0.3  # from the edge
-HOLD = 0.5  # a confirmed track needs this part
+SURE_NATS = 4.0  # this far from its bar, a solve counts in full
+BESIDE_NODES_M = 0.6, 0.3  # from the edge; here a turned node looks like someone standing
+
 THIN_NATS = 15.0  # with less typical evidence, a person can pass for noise
 THIN_FLOOR_NATS = -2.0
 CALM_DEVIATION, DISTURBED_DEVIATION = 0.05, 0.15
 
 # The broad views of one person spill over the whole mesh. So any further person has to cast a shadow.
-SHADOW_NATS = 2.0
-SHADOW_SHARE = 0.1  # of the strongest track's shadow
+BROAD_SHARE = 0.4
+FURTHER_NATS = 2.0
+FURTHER_SHARE = 0.1  # of the strongest track's evidence
 MANY_PAIRS = 200  # with fewer, one odd link goes further
-BROAD_SHARE = 0.2
-HOLD2 = 0.8
-PROPOSAL = 0.7  # this part of the bar keeps a tentative track
-CERTAIN_NATS = 4.0
+
+# The parts of its bar that keep a confirmed track, and a tentative one.
+KEEP_FIRST, KEEP_FURTHER = 0.5, 0.8
+PROPOSE_FIRST, PROPOSE_FURTHER = 0.7, 0.9
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,11 @@ class Scene:
     pairs: int  # that were heard
     deviation: float  # the mean of that view
     motion: bool
+    shift: bool  # too slight to be motion, but a sign of life
+    stirred_m: Floats  # where the latest motion was strongest
+
+    def plainly_shows(self, track: Track) -> bool:
+        return track.evidence > PLAIN_SHARE * self.typical
 
     @property
     def unaccounted(self) -> bool:
@@ -41,49 +50,38 @@ class Scene:
         return self.typical < THIN_NATS and self.deviation > DISTURBED_DEVIATION
 
 
-def first_bar(scene: Scene, moving: float) -> float:
-    bar = _share(moving) * scene.typical - SLACK_NATS
-    thin_bar = max(scene.typical - THIN_NATS, THIN_FLOOR_NATS)
-    return bar + ramp(scene.deviation, CALM_DEVIATION, DISTURBED_DEVIATION) * min(thin_bar - bar, 0)
-
-
-def further_bar(scene: Scene, moving: float, strongest: Track) -> float:
-    least = SHADOW_NATS * max(1.0, MANY_PAIRS / scene.pairs) ** 0.5
-    return max(
-        least, _share(moving) * scene.typical - SLACK_NATS, SHADOW_SHARE * (2 - moving) * strongest.evidence
-    )
-
-
-def _share(moving: float) -> float:
-    return STILL_SHARE + moving * (MOVING_SHARE - STILL_SHARE)
-
-
 def proposal_bar(scene: Scene, strongest: Track | None) -> float:
     """The evidence for which a newcomer gets a tentative track, and keeps it."""
-    bar = first_bar(scene, 1.0)
     if strongest:
-        bar = PROP2 * further_bar(scene, 1.0, strongest)
-    return min(bar, PROPOSAL * bar)
+        return PROPOSE_FURTHER * _further_bar(scene, 1.0, strongest)
+    bar = _first_bar(scene, 1.0)
+    return min(bar, PROPOSE_FIRST * bar)
 
 
 def margin(track: Track, scene: Scene, strongest: Track, depth_m: float) -> float:
     """How far this solve speaks for the track or against it, from -1 to 1."""
     moving = 1.0 if track.walked else track.moving
     if track is strongest:
-        evidence, bar, hold = track.evidence, first_bar(scene, moving), HOLD
+        evidence, bar, keep = track.evidence, _first_bar(scene, moving), KEEP_FIRST
     else:
-        shadow = track.reading.shadow
-        evidence, bar = (
-            shadow + BROAD_SHARE * (track.evidence - shadow),
-            further_bar(scene, moving, strongest),
-        )
-        hold = HOLD2
-    # A turned node looks like someone who stands beside it.
-    bar = max(bar, bar * (1 + (1 - moving) * ramp(depth_m, *BESIDE_NODES_M)))
-    if track.id:
-        bar = min(bar, hold * bar)
-    scale = max(bar / 2, CERTAIN_NATS)
+        evidence = BROAD_SHARE * track.evidence + (1 - BROAD_SHARE) * track.reading.shadow
+        bar, keep = _further_bar(scene, moving, strongest), KEEP_FURTHER
+    if bar > 0:
+        bar *= (1 + (1 - moving) * ramp(depth_m, *BESIDE_NODES_M)) * (keep if track.id else 1)
+    scale = max(bar / 2, SURE_NATS)
     return 2 * ramp(evidence - bar, -scale, scale) - 1
 
 
-PROP2 = 1.3
+def _first_bar(scene: Scene, moving: float) -> float:
+    """On a thin mesh, that the room has changed at all is the best evidence there is."""
+    bar, thin_bar = _usual_bar(scene, moving), max(scene.typical - THIN_NATS, THIN_FLOOR_NATS)
+    return bar + ramp(scene.deviation, CALM_DEVIATION, DISTURBED_DEVIATION) * min(thin_bar - bar, 0)
+
+
+def _further_bar(scene: Scene, moving: float, strongest: Track) -> float:
+    least: float = FURTHER_NATS * max(1.0, MANY_PAIRS / scene.pairs) ** 0.8
+    return max(least, _usual_bar(scene, moving), FURTHER_SHARE * (2 - moving) * strongest.evidence)
+
+
+def _usual_bar(scene: Scene, moving: float) -> float:
+    return (STILL_SHARE + moving * (MOVING_SHARE - STILL_SHARE)) * scene.typical - SLACK_NATS

@@ -50,7 +50,7 @@ class NodeWatch:
         self._changed = (self._odd_s >= CHANGED_S) | (self._changed & (node_db > CHANGED_DB / 2))
 
         faulty = silent | self._changed
-        self.sound_pairs = ~faulty[self._mesh.pairs].any(axis=1)
+        self.sound_pairs = ~(faulty[self._mesh.pairs[:, 0]] | faulty[self._mesh.pairs[:, 1]])
         self.faults = tuple(
             NodeFault(self._mesh.node_ids[slot], "silent" if silent[slot] else "changed")
             for slot in np.flatnonzero(faulty)

@@ -4,10 +4,10 @@ import numpy as np
 
 from dfl_daemon.arrays import Floats
 
-PARTICLES = 400
-WALK_MPS = 0.7  # RMS on each axis
-LINGER_MPS = 0.1
-TURN_S = 4.0  # how long a velocity lasts
+PARTICLES = 600
+WALK_MPS = 0.8  # RMS on each axis
+LINGER_MPS = 0.15
+TURN_S = 2.5  # how long a velocity lasts
 SWITCH_PER_S = 0.1  # between walking and lingering
 WOBBLE_M = 0.05  # in a second
 SWERVE_SHARE = 0.03  # of the particles start afresh nearby in each round: sharp turns, and our own mistakes
@@ -24,6 +24,7 @@ class Particles:
         self.points_m = points_m
         self._walking = rng.random(PARTICLES) < 0.5
         self._velocity_mps = self._pace_mps() * rng.standard_normal((PARTICLES, 2))
+        self._radius_m: float | None = None
         self._weigh(np.ones(PARTICLES))
 
     @property
@@ -62,7 +63,7 @@ class Particles:
     def _weigh(self, weights: Floats) -> None:
         self.weights: Floats = weights / weights.sum()
         self.position_m: Floats = self.weights @ self.points_m
-        self._radius_m: float | None = None
+        self._radius_m = None
 
     def _pace_mps(self) -> Floats:
         return np.where(self._walking, WALK_MPS, LINGER_MPS)[:, None]

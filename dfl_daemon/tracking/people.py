@@ -25,9 +25,9 @@ from dfl_drivers.rounds import Round
 MIN_PAIRS, MIN_DEPTH_M = 6, 0.25  # for positions
 MIN_LIVE = 0.25  # of the baseline's pairs; with fewer, nothing can be said
 DECIDE_S = 1.0  # before the first "nobody"
-MAX_STEP_S = 1.0
-READING_AGE_ROUNDS = 0.25  # positions are carried forward by this
-RK, R0 = 1.0, 0.2
+MAX_STEP_S = 5.0
+# The particles know only the errors that change from round to round. These bring the radius to 90%.
+RADIUS_SCALE, MIN_RADIUS_M = 2.1, 0.18
 MOTION_HOLD_S = 1.0
 SHIELD_M = 0.5  # of excess path: the baseline is left alone on links this near a person
 GLOW_FROM, GLOW_TO = 1.5, 6.0  # the fit, in standard deviations, from which the image is lit and fully lit
@@ -49,29 +49,32 @@ class People:
             mesh, self.grid, self.model, Laplace if settings.solver == "laplace" else Mbcs
         )
         self._census = self._tracker.census
-        for spot_m in calibration.drift.resting_m if calibration.drift else ():
-            self._tracker.recall(spot_m)
+        self._census.sought_m += list(calibration.drift.resting_m) if calibration.drift else []
         self._lattice_of_cell = self.grid.nearest_of_lattice(self.model.stride)
         self._needed = max(1, MIN_LIVE * np.count_nonzero(np.isfinite(mesh.fold(baseline.level_db))))
-        self._t_s, self._solved_s, self._moved_s = 0.0, -math.inf, -math.inf
+        self._t_s, self._moved_s = 0.0, -math.inf
+        self._round_s, self._unsolved_s = baseline.round_s, 0.0
         self._unaccounted_s = 0.0  # how much longer a changed room may count as a presence
         self._decided = False
 
     def take(self, round_: Round) -> None:
-        self._t_s = round_.t_s
-        if not self.window.take(round_.t_s, self._follower.take(round_)):
+        if self.window.take(round_.t_s, self._follower.take(round_)):
+            # Time stamps jitter far more than the ring's pace does.
+            self._round_s += 0.1 * (round_.t_s - self._t_s - self._round_s)
+        else:
             self._census.watched_s, self._decided = 0.0, False  # anyone may have come in the meantime
-            self._solved_s, self._unaccounted_s = round_.t_s - self._baseline.round_s, UNEXPLAINED_PATIENCE_S
+            self._unaccounted_s = UNEXPLAINED_PATIENCE_S
+        self._t_s, self._unsolved_s = round_.t_s, self._unsolved_s + self._round_s
 
     def solve(self) -> Estimate:
         views = self.window.views()
-        heard = np.isfinite(views.deviation).any(axis=0)
+        heard = np.isfinite(np.fmax.reduce(views.deviation))
         self._nodes.hear(heard)
         live = heard & self._nodes.sound_pairs
         if np.count_nonzero(live) < self._needed:
             self._keep_up(views, None)
             return Estimate(self._t_s, live_pairs=live, node_faults=self._nodes.faults)
-        dt_s, self._solved_s = min(max(self._t_s - self._solved_s, 1e-3), MAX_STEP_S), self._t_s
+        dt_s, self._unsolved_s = min(max(self._unsolved_s, 1e-3), MAX_STEP_S), 0.0
         sound = views.only(live, live[self._mesh.pair_of_link]) if self._nodes.faults else views
         scene = self._tracker.step(sound, dt_s)
         presence, people = self._presence(scene, dt_s), self._census.people
@@ -133,9 +136,9 @@ class People:
 
     def _target(self, track: Track) -> Target:
         velocity_mps = track.particles.velocity_mps * (not track.pinned)
-        x_m, y_m = (track.position_m + velocity_mps * READING_AGE_ROUNDS * self._baseline.round_s).tolist()
+        x_m, y_m = track.position_m.tolist()
         vx_mps, vy_mps = velocity_mps.tolist()
-        radius_m = math.hypot(RK * track.particles.radius_m(), R0)
+        radius_m = math.hypot(RADIUS_SCALE * track.particles.radius_m(), MIN_RADIUS_M)
         return Target(track.id, x_m, y_m, vx_mps, vy_mps, radius_m, track.moving == 1)
 
 

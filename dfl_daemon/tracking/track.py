@@ -1,13 +1,14 @@
 """One track: where it is, how sure we are of it, and what it has been seen to do."""
 
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from dfl_daemon.arrays import Floats
 from dfl_daemon.tracking.particles import Particles
 
 AVERAGE_S = 1.0
-STILL_STIR, MOVING_STIR = 0.12, 0.24  # a lone walker's is about 0.4
+STILL_STIR, MOVING_STIR = 0.08, 0.18  # a lone walker's is about 0.4
 STILL_MPS, MOVING_MPS = 0.2, 0.45
 WALK_M = 1.0
 
@@ -18,6 +19,7 @@ class Reading(NamedTuple):
     shadow: float  # nats of evidence in the drop alone
     stir: float  # its amplitude in the motion view
     trace: float  # its amplitude in the deviation view
+    change: float  # the same, were it the only cause: near 0 where the links read as in the empty room
 
 
 class Track:
@@ -26,7 +28,7 @@ class Track:
         self.id = 0  # until it is confirmed
         self.log_odds = 0.0  # that it is a person
         self.evidence = 0.0  # nats, in the last solve
-        self.reading = Reading(0.0, 0.0, 0.0)  # `stir` and `trace` are averages
+        self.reading = Reading(0.0, 0.0, 0.0, 0.0)  # all but `shadow` are averages
         self.moving = 0.0  # from 0 to 1
         self.age_s = self.still_s = 0.0
         self.origin_m = self.seen_m = self._anchor_m = particles.position_m
@@ -50,18 +52,32 @@ class Track:
     def observe(self, reading: Reading, dt_s: float) -> None:
         self.age_s += dt_s
         share = min(1.0, dt_s / min(self.age_s, AVERAGE_S))
-        stir = self.reading.stir + share * (reading.stir - self.reading.stir)
-        trace = self.reading.trace + share * (reading.trace - self.reading.trace)
-        self.reading = Reading(reading.shadow, stir, trace)
+        averages = (old + share * (new - old) for old, new in zip(self.reading[1:], reading[1:], strict=True))
+        self.reading = Reading(reading.shadow, *averages)
         # A trailing anchor gives the speed of real travel, to which jitter adds little.
         self._anchor_m = self.position_m + math.exp(-dt_s / AVERAGE_S) * (self._anchor_m - self.position_m)
         speed_mps = math.dist(self.position_m, self._anchor_m) / AVERAGE_S
         if self.age_s < AVERAGE_S / 2 or self.particles.radius_m() > WALK_M:  # new and wide clouds wander
             self._anchor_m = self.position_m
+            self.origin_m = self.origin_m if self.age_s > AVERAGE_S / 2 or self.resting else self.position_m
             speed_mps = 0.0
         # A slow walker shows only in the motion view, and one in a crowd only by their speed.
-        self.moving = max(ramp(stir, STILL_STIR, MOVING_STIR), ramp(speed_mps, STILL_MPS, MOVING_MPS))
+        self.moving = max(
+            ramp(self.reading.stir, STILL_STIR, MOVING_STIR), ramp(speed_mps, STILL_MPS, MOVING_MPS)
+        )
         self.still_s = 0.0 if self.moving == 1 else self.still_s + dt_s
+
+    def demote(self) -> None:
+        """Takes it for furniture."""
+        self.walked = self.resting = self.pinned = False
+        self.id, self.furniture, self.origin_m = 0, True, self.position_m
+
+
+def nearest(tracks: Iterable[Track], point_m: Floats, within_m: float) -> Track | None:
+    apart_m = {track: math.dist(track.position_m, point_m) for track in tracks}
+    return min(
+        (track for track in apart_m if apart_m[track] < within_m), key=apart_m.__getitem__, default=None
+    )
 
 
 def ramp(value: float, low: float, high: float) -> float:

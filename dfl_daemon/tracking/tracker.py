@@ -1,23 +1,26 @@
 """Follows people from round to round. Each track is one column of the solver, and one particle filter."""
 
+import math
+
 import numpy as np
 
 from dfl_daemon.arrays import Floats
-from dfl_daemon.reconstruction.person import DEVIATION, DROP, MOTION, PersonModel
+from dfl_daemon.reconstruction.person import DEVIATION, DROP, MOTION, NEW_DROP, PersonModel
 from dfl_daemon.reconstruction.problem import Columns, Problem, log_ratio
 from dfl_daemon.reconstruction.solver import Solver
-from dfl_daemon.reconstruction.window import Views
+from dfl_daemon.reconstruction.window import Views, mean_of
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.mesh import Mesh
-from dfl_daemon.tracking.census import Census
+from dfl_daemon.tracking.census import BODY_M, QUIET_S, Census
 from dfl_daemon.tracking.existence import Scene, proposal_bar
 from dfl_daemon.tracking.particles import PARTICLES, Particles
 from dfl_daemon.tracking.track import Reading, Track
 
-TEMPER = 0.25  # link errors last for several rounds, so each round counts for a part
+TEMPER = 0.33  # link errors last for several rounds, so each round counts for a part
 EDGE_NATS, EDGE_M = 4.0, 0.45
 DEVIATION_SHARE = 0.5  # of its expected evidence; the rest goes to the errors that links share
-MOTION_LEVEL = 0.06  # the mean of that view; a walker gives 0.15 or more
+STIR_S = 0.4
+NEW_DROP_STIR = 0.05  # what a dB of it adds to a track's stir
 
 
 class Tracker:
@@ -30,26 +33,20 @@ class Tracker:
         self._inner = depth_m[model.lattice] >= min(EDGE_M, depth_m[model.lattice].max())
         self._rng = np.random.default_rng(0)
         self.census = Census(mesh)
+        self._stir = np.zeros(len(model.lattice))  # the fit of the latest motion
         self.fit: Floats = np.zeros(len(model.lattice))  # of one person in each cell, in standard deviations
 
-    def recall(self, spot_m: Floats) -> None:
-        """Looks for someone who was at rest here."""
-        self.census.recall(self._track(spot_m + self._rng.normal(0, self._grid.cell_m, (PARTICLES, 2))))
-
     def step(self, views: Views, dt_s: float) -> Scene:
-        for missing in self.census.take_missing():
-            self.recall(missing.seen_m)
-        problem, tracks = self._model.problem(views), self.census.tracks
+        while self.census.sought_m:
+            spread_m = self._rng.normal(0, self._grid.cell_m, (PARTICLES, 2))
+            self.census.recall(self._track(self.census.sought_m.pop() + spread_m))
+        problem = self._model.problem(views)
         solver = self._solver(problem)
         self._follow(solver, problem, dt_s)
         lattice = self._model.lattice_columns(problem)
-        scene = self._survey(solver, lattice, problem, views)
+        scene = self._survey(solver, lattice, problem, views, dt_s)
         solver.solve(lattice, proposal_bar(scene, self.census.strongest))
-        for index in range(len(tracks), len(solver.support.cells)):
-            tracks.append(self._birth(solver, lattice, problem, index))
-        if tracks:
-            for track, reading in zip(tracks, self._readings(solver, problem), strict=True):
-                track.observe(reading, dt_s)
+        self._take_newcomers(solver, lattice, problem, dt_s)
         self.census.update(scene, dt_s)
         return scene
 
@@ -70,6 +67,18 @@ class Tracker:
             solver.put(index, self._grid.cell_at(track.position_m))
             if not track.id:
                 solver.refit_noise()
+            track.observe(self._reading(solver, problem, index), dt_s)
+
+    def _take_newcomers(self, solver: Solver, lattice: Columns, problem: Problem, dt_s: float) -> None:
+        tracks, cells, centres_m = self.census.tracks, solver.support.cells, self._grid.centres_m
+        # The lattice is coarse, so it may take two of its cells to make up one person.
+        for index in reversed(range(max(len(tracks), 1), len(cells))):
+            if np.linalg.norm(centres_m[cells[:index]] - centres_m[cells[index]], axis=1).min() < BODY_M:
+                solver.remove(index)
+        for index in range(len(tracks), len(cells)):
+            tracks.append(track := self._birth(solver, lattice, problem, index))
+            solver.put(index, self._grid.cell_at(track.position_m))
+            track.observe(self._reading(solver, problem, index), dt_s)
 
     def _update(self, track: Track, solver: Solver, problem: Problem, index: int | None) -> None:
         corners, weights = self._grid.corners(track.particles.points_m)
@@ -92,7 +101,7 @@ class Tracker:
         self._update(track, solver, problem, index)
         return track
 
-    def _survey(self, solver: Solver, lattice: Columns, problem: Problem, views: Views) -> Scene:
+    def _survey(self, solver: Solver, lattice: Columns, problem: Problem, views: Views, dt_s: float) -> Scene:
         weight = solver.precision * problem.trust * self._model.amplitudes
         expected = (weight * self._model.amplitudes)[:, None] * lattice.power
         self.fit = weight @ lattice.match / np.sqrt(1 + expected.sum(axis=0))
@@ -100,29 +109,29 @@ class Tracker:
         broad = DEVIATION_SHARE * expected[DEVIATION : DEVIATION + len(views.deviation)].sum(axis=0) / 2
         ranked = np.sort((shadow + broad)[self._inner])
         typical, pairs = float(ranked[len(ranked) // 2]), max(1, int(problem.row_count[DEVIATION]))
-        return Scene(typical, pairs, _mean(views.deviation), _mean(views.motion) > MOTION_LEVEL)
+        if motion := views.stirred:
+            if self.census.quiet_s > QUIET_S:
+                self._stir[:] = 0
+            each = [MOTION, NEW_DROP]
+            stir = np.sqrt(solver.precision[each]) @ (lattice.match[each] / np.sqrt(lattice.power[each] + 1))
+            self._stir += (1 - math.exp(-dt_s / STIR_S)) * (stir - self._stir)
+        stirred_m = self._grid.centres_m[lattice.cells[self._stir.argmax()]]
+        return Scene(typical, pairs, mean_of(views.deviation), motion, views.shifted, stirred_m)
 
-    def _readings(self, solver: Solver, problem: Problem) -> list[Reading]:
-        """From each column's amplitude in each task, under a prior that does not take it for a person."""
+    def _reading(self, solver: Solver, problem: Problem, index: int) -> Reading:
+        """From the column's amplitude in each task, under a prior that does not take it for a person."""
         support, scale = solver.support, self._model.amplitudes[:, None, None]
-        precision = solver.precision[:, None, None]
-        covariance = np.linalg.inv(precision * support.gram + np.eye(len(support.cells)) / scale**2)
-        mean = (covariance @ (precision * support.match[..., None]))[..., 0]
-        prior, sharpness = problem.tasks[DROP].amplitude, 1 / covariance[DROP].diagonal()
+        precision, cell = solver.precision[:, None, None], support.cells[index]
+        row = np.linalg.inv(precision * support.gram + np.eye(len(support.cells)) / scale**2)[:, index]
+        mean = (row * precision[:, 0] * support.match).sum(axis=1)
+        prior, sharpness = problem.tasks[DROP].amplitude, 1 / row[DROP, index]
         spread = prior.own_sd**2 + prior.common_sd**2
         shadow = log_ratio(sharpness - prior.mean**-2, mean[DROP] * sharpness, prior.mean, spread)
-        # Beside a node the shared errors leave an amplitude loose, so the links must really have changed.
         rows = problem.rows[DEVIATION]
-        atoms = rows.basis.atoms[support.cells]
-        plain = atoms @ (rows.weights * rows.y) / (atoms**2 @ rows.weights + 1e-9)
-        columns = (
-            shadow + self._log_prior[support.cells],
-            mean[MOTION],
-            np.minimum(mean[DEVIATION], 1.5 * plain),
+        weighted = rows.weights * rows.basis.atoms[cell]
+        return Reading(
+            shadow=float(shadow + self._log_prior[cell]),
+            stir=float(mean[MOTION] + NEW_DROP_STIR * mean[NEW_DROP]),
+            trace=float(mean[DEVIATION]),
+            change=float(weighted @ rows.y / (weighted @ rows.basis.atoms[cell] + 1e-9)),
         )
-        return [Reading(*values) for values in np.array(columns).T.tolist()]
-
-
-def _mean(view: Floats) -> float:
-    heard = view[np.isfinite(view)]
-    return float(heard.sum()) / max(heard.size, 1)
