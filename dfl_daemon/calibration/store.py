@@ -9,7 +9,7 @@ import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.drift import Drift
-from dfl_daemon.calibration.files import damaged, pack, unpack, write_atomically
+from dfl_daemon.calibration.files import damaged, locked, make_folder, pack, unpack, write_atomically, writing
 from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
@@ -20,6 +20,7 @@ HISTORY, MAX_HISTORY = "baselines", 10
 SAME_PLACE_M = 0.01
 
 Stored = TypeVar("Stored", Baseline, Drift, LinkModel)
+KINDS: dict[str, Any] = {BASELINE: Baseline, DRIFT: Drift, MODEL: LinkModel}
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,19 @@ class Store:
     folder: Path
 
     def files(self) -> dict[str, bytes]:
-        paths = [self.folder / name for name in (BASELINE, DRIFT, MODEL)]
+        paths = [self.folder / name for name in KINDS]
         return {path.name: data for path in paths if (data := _maybe_read(path)) is not None}
+
+    def salvage(self) -> tuple[dict[str, bytes], dict[str, str]]:
+        """The files that open, and what is wrong with each of the others."""
+        files, damage = {}, {}
+        for name in KINDS:
+            try:
+                if data := self._sound(name):
+                    files[name] = data
+            except DflError as error:
+                damage[name] = str(error)
+        return files, damage
 
     def load(self, mesh: Mesh) -> Calibration | None:
         return parse_files(self.files(), mesh, self.folder)
@@ -49,28 +61,44 @@ class Store:
         return DflError(f"no baseline in {self.folder}: run `dfl calibrate` first")
 
     def save_baseline(self, baseline: Baseline) -> None:
-        """The one that it replaces goes into the history."""
-        history = self.history()
-        if (current := _maybe_read(self.folder / BASELINE)) is not None:
-            number = int(history[0].stem) + 1 if history else 1
-            write_atomically(self.folder / HISTORY / f"{number:06}.npz", current)
-        write_atomically(self.folder / BASELINE, _to_bytes(baseline))
-        for path in self.history()[MAX_HISTORY:]:
-            path.unlink(missing_ok=True)
+        """The one that it replaces goes into the history, even if it is damaged."""
+        with writing(self.folder / BASELINE):
+            make_folder(self.folder)
+            make_folder(self.folder / HISTORY)
+            with locked((self.folder / HISTORY).resolve()):
+                self._archive()
+                write_atomically(self.folder / BASELINE, _to_bytes(baseline))
 
     def save_drift(self, drift: Drift) -> None:
+        self._sound(DRIFT)
         write_atomically(self.folder / DRIFT, _to_bytes(drift))
 
     def save_model(self, model: LinkModel) -> None:
+        self._sound(MODEL)
         write_atomically(self.folder / MODEL, _to_bytes(model))
 
     def history(self) -> list[Path]:
         """The earlier baselines, newest first."""
         return sorted((self.folder / HISTORY).glob("[0-9]" * 6 + ".npz"), reverse=True)
 
+    def _archive(self) -> None:
+        history, current = self.history(), _maybe_read(self.folder / BASELINE)
+        # A save that was killed, or met a full disk, may have archived it already.
+        if current is not None and not (history and _maybe_read(history[0]) == current):
+            number = int(history[0].stem) + 1 if history else 1
+            write_atomically(self.folder / HISTORY / f"{number:06}.npz", current)
+        for path in self.history()[MAX_HISTORY:]:
+            path.unlink(missing_ok=True)
+
+    def _sound(self, name: str) -> bytes | None:
+        """Raises `DflError` for a file that does not open, so that it is neither used nor overwritten."""
+        if (data := _maybe_read(self.folder / name)) is not None:
+            _from_bytes(KINDS[name], self.folder / name, data)
+        return data
+
 
 def read_baseline(path: Path) -> Baseline:
-    return _from_bytes(Baseline, path, path.read_bytes())
+    return _from_bytes(Baseline, path, _maybe_read(path) or b"")
 
 
 def parse_files(files: Mapping[str, bytes], mesh: Mesh, folder: Path = Path()) -> Calibration | None:

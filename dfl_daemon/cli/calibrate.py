@@ -12,13 +12,15 @@ from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.store import Store
 from dfl_daemon.cli.options import ConfigOption, FormatOption, load_site, seconds_option
+from dfl_daemon.cli.playback import require_same_nodes
 from dfl_daemon.cli.progress import progress_bar, remark, report_skipped, tracked
-from dfl_daemon.errors import ConfigError, DflError
+from dfl_daemon.errors import ConfigError
 from dfl_daemon.outputs.diagnostics import baseline_summary
 from dfl_daemon.outputs.requests import CalibrateRequest, Json, checked
 from dfl_daemon.service.client import RELOAD_S, NoDaemonError, ask, reload_store
 from dfl_daemon.service.feed import open_feed
-from dfl_daemon.site.config import Config, check_grid
+from dfl_daemon.service.limits import check_limits
+from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 
@@ -56,7 +58,7 @@ def calibrate(
     if not files and (until_s is not None or format_):
         raise ConfigError("--until and --format need --from FILE")
     config = load_site(config_file)
-    check_grid(config)
+    check_limits(config)
     if files:
         summary = _save(config, _from_files(config, files, format_, until_s).finish(time.time(), force))
     else:
@@ -65,13 +67,14 @@ def calibrate(
         "Baseline saved: {rounds} rounds, {links_heard} of {links} links heard, "
         "typical noise {noise_db} dB.".format(**summary)
     )
+    for problem in Store(config.site.state_dir).salvage()[1].values():
+        remark(f"{problem}. The daemon runs without it.")
 
 
 def _from_files(config: Config, files: list[Path], format_: str | None, until_s: float | None) -> Capture:
     with open_recording(files, config, format_) as recording:
-        if recording.config.nodes != config.nodes:
-            raise DflError(f"{files[0]} was recorded with other nodes than the site has now")
-        capture = Capture(Mesh.of(recording.config))
+        require_same_nodes(recording, config)
+        capture = Capture(Mesh.of(config))
         for round_ in tracked(recording.rounds(), "Reading", recording.progress):
             if until_s is not None and round_.t_s > until_s:
                 break
@@ -112,8 +115,5 @@ def _from_port(config: Config, request: CalibrateRequest, show: Callable[[Json],
 
 def _save(config: Config, baseline: Baseline) -> Json:
     Store(config.site.state_dir).save_baseline(baseline)
-    try:
-        reload_store(config.site.state_dir)
-    except DflError as error:
-        raise DflError(f"the baseline is saved, but the running daemon has not taken it: {error}") from None
+    reload_store(config.site.state_dir)
     return baseline_summary(baseline)

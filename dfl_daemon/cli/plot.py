@@ -8,15 +8,14 @@ from typing import Annotated
 
 import typer
 
-from dfl_daemon.calibration.store import Store, parse_files
 from dfl_daemon.cli.options import ConfigOption, FormatOption, finite, load_site, seconds_option
+from dfl_daemon.cli.playback import calibration_for
 from dfl_daemon.cli.progress import report_skipped, tracked
 from dfl_daemon.commissioning.history import History
 from dfl_daemon.commissioning.picture_files import STILLS, require_drawable
-from dfl_daemon.errors import ConfigError, DflError
+from dfl_daemon.errors import ConfigError
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.site.config import Config
-from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.tracking.snapshot import Snapshot
 
@@ -50,13 +49,8 @@ def plot(
     require_drawable(output, (*STILLS, ".gif"))
     with open_recording(files, load_site(config_file), format_) as recording:
         config = recording.config
-        stored = {} if current else recording.files or {}
-        mesh = Mesh.of(config)
-        pipeline = Pipeline(
-            config, parse_files(stored, mesh, files[0]) or Store(config.site.state_dir).load(mesh)
-        )
-        if not pipeline.estimator:
-            raise DflError("there is no baseline to draw with: run `dfl calibrate --from FILE` first")
+        pipeline = Pipeline(config, calibration_for(recording, current))
+        assert pipeline.estimator
         rounds = tracked(recording.rounds(), "Drawing", recording.progress)
         rounds = takewhile(lambda round_: round_.t_s <= (math.inf if until_s is None else until_s), rounds)
         snapshots = (snapshot for snapshot in map(pipeline.step, rounds) if snapshot.t_s >= start_s)

@@ -92,7 +92,9 @@ class _Tape:
         self._recorder.close()
 
     def _open_next(self) -> None:
-        files = Store(self._config.site.state_dir).files()
+        files, damage = Store(self._config.site.state_dir).salvage()
+        for problem in damage.values():
+            remark(f"{problem}. The recording is without it.")
         self._recorder = Recorder(next(self._names), self._config, files, self._max_bytes)
         self.paths.append(self._recorder.path)
 

@@ -9,10 +9,8 @@ from dfl_daemon.commissioning.coverage import Coverage, Grade, hull
 from dfl_daemon.commissioning.findings import Finding, named
 from dfl_daemon.commissioning.template import PLACEHOLDER_PORT
 from dfl_daemon.errors import ConfigError
-from dfl_daemon.reconstruction.dictionaries import MAX_DICTIONARY_MB
-from dfl_daemon.reconstruction.papers import LAPLACE_CELL_M, MBCS_CELL_M
+from dfl_daemon.service.limits import check_limits
 from dfl_daemon.site.config import Config
-from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.source_settings import SERIAL_FORMATS
 from dfl_daemon.site.zones import LINK_REACH_M
@@ -30,7 +28,7 @@ LEAST_INSIDE = 0.75
 def review(config: Config, mesh: Mesh, coverage: Coverage) -> list[Finding]:
     """A fault is what the daemon would refuse; all else is a warning."""
     unit = list(_unit(mesh))
-    findings = [*unit, *_limits(config, mesh), *_source(config), *_layout(mesh), *_areas(config, mesh)]
+    findings = [*unit, *_limits(config), *_source(config), *_layout(mesh), *_areas(config, mesh)]
     if not unit and (blind := coverage.share(Grade.BLIND)) > MOST_BLIND:
         x_m, y_m = coverage.blindest_m()
         cause = f"No link passes near {blind:.0%} of the area. The worst spot is ({x_m:.1f}, {y_m:.1f})."
@@ -80,23 +78,14 @@ def _unit(mesh: Mesh) -> Iterator[Finding]:
         yield _warning("unit", f"{size} That is too small for a room.", "Give metres, not degrees or km.")
 
 
-def _limits(config: Config, mesh: Mesh) -> Iterator[Finding]:
-    settings = config.reconstruction
-    one_channel = config.source.format in ("tinyos", "bare", "packet-csv") or config.source.channels == 1
-    laplace = settings.solver == "laplace" or (settings.solver == "auto" and one_channel)
-    paper_cell_m = LAPLACE_CELL_M if laplace else MBCS_CELL_M
-    cell_m = settings.cell_m or (paper_cell_m if settings.method == "paper" else CELL_M)
+def _limits(config: Config) -> Iterator[Finding]:
     try:
-        rows, columns = Grid.around(mesh.nodes_m, cell_m).shape
+        check_limits(config)
         if config.source.format in SERIAL_FORMATS:
             make_decoder(config)
     except ConfigError as error:
         cause, _, fix = str(error).rpartition(": ")
         yield Finding("limit", f"{cause[0].upper()}{cause[1:]}.", f"{fix[0].upper()}{fix[1:]}.")
-        return
-    if (size_mb := rows * columns * len(mesh.pairs) * 4 / 1e6) > MAX_DICTIONARY_MB:
-        cause = f"The dictionary would take {size_mb:,.0f} MB, and the limit is {MAX_DICTIONARY_MB} MB."
-        yield Finding("limit", cause, "Raise [reconstruction] cell_m, or split the site.")
 
 
 def _source(config: Config) -> Iterator[Finding]:

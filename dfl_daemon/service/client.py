@@ -89,4 +89,6 @@ def reload_store(state_dir: Path) -> bool:
         ask(state_dir, "reload", timeout_s=RELOAD_S)
     except NoDaemonError:
         return False
+    except DflError as error:
+        raise DflError(f"it is saved, but the running daemon has not taken it: {error}") from None
     return True

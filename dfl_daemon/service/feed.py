@@ -14,20 +14,11 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.source_settings import SourceSettings
 from dfl_daemon.sources.live import make_decoder, open_inputs
 from dfl_drivers.recording import Event, Kind
-from dfl_drivers.rounds import Round, RoundDecoder
+from dfl_drivers.rounds import Round
 
 TICK_S = 0.1
 MAX_QUEUED_READS = 65_536
 GIVE_UP_S = 10.0
-
-
-def decode(decoder: RoundDecoder, event: Event) -> list[Round]:
-    if event.kind == Kind.BYTES:
-        return decoder.feed(event.t_s, event.data, event.stream)
-    if event.kind == Kind.TICK:
-        return decoder.tick(event.t_s)
-    decoder.reset(event.stream)
-    return []
 
 
 def to_wire(event: Event) -> Json:
@@ -51,7 +42,7 @@ class Feed:
         decoder, first_s, last_s = make_decoder(self.config), None, 0.0
         for event in self.events:
             first_s = event.t_s if first_s is None else first_s
-            for round_ in decode(decoder, event):
+            for round_ in event.give_to(decoder):
                 last_s = round_.t_s - first_s
                 yield replace(round_, t_s=last_s)
             if event.t_s - first_s - last_s > GIVE_UP_S:

@@ -12,8 +12,8 @@ from typing import Literal
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from dfl_daemon.calibration.files import write_atomically
-from dfl_daemon.calibration.store import Store
+from dfl_daemon.calibration.files import make_folder, write_atomically
+from dfl_daemon.calibration.store import KINDS, Store
 from dfl_daemon.errors import DflError
 from dfl_daemon.service.worker import Worker
 
@@ -31,7 +31,7 @@ class StoredHolds(BaseModel):
 def lock_state(state_dir: Path) -> Iterator[None]:
     """The lock is on the folder itself, so it needs no write, and a kill leaves nothing behind."""
     try:
-        state_dir.mkdir(mode=0o770, parents=True, exist_ok=True)
+        make_folder(state_dir)
         folder = os.open(state_dir, os.O_RDONLY | os.O_DIRECTORY)
     except OSError as error:
         raise DflError(f"cannot open {state_dir}: {error.strerror}. Check [site] state_dir") from error
@@ -54,6 +54,8 @@ class Keeper:
         self._saved_holds: dict[str, float] = {}
         self._damage: str | None = None
         self._drift_due_s = DRIFT_EVERY_S
+        self._judged: object = None
+        self._store_damage: list[str] = []
 
     def restore_holds(self) -> None:
         """Before the worker starts."""
@@ -71,13 +73,15 @@ class Keeper:
 
     async def keep(self, everything: bool = False) -> str | None:
         """Saves what is due, and returns the problem with the disk, if there is one."""
+        problems = []
         try:
             await self._save_holds(0.5 if everything else HOLD_SLACK_S)
             if everything or self._worker.now_s() >= self._drift_due_s:
                 await self._save_drift()
         except DflError as error:
-            return str(error)
-        return self._damage or await asyncio.to_thread(self._disk_problem)
+            problems.append(str(error))
+        problems += await asyncio.to_thread(self._disk_problems)
+        return "; ".join(dict.fromkeys(filter(None, [self._damage, *problems]))) or None
 
     async def _save_holds(self, slack_s: float) -> None:
         if self._damage and os.path.lexists(self._holds_file):
@@ -98,9 +102,16 @@ class Keeper:
             await asyncio.to_thread(Store(self._state_dir).save_drift, drift)
         self._drift_due_s = self._worker.now_s() + DRIFT_EVERY_S
 
-    def _disk_problem(self) -> str | None:
-        if not os.access(self._state_dir, os.W_OK):
-            return f"cannot write in {self._state_dir}: it is read-only, or gone"
-        if shutil.disk_usage(self._state_dir).free < MIN_FREE_BYTES:
-            return f"the disk of {self._state_dir} is full"
-        return None
+    def _disk_problems(self) -> list[str]:
+        try:
+            if not os.access(self._state_dir, os.W_OK):
+                return [f"cannot write in {self._state_dir}: it is read-only, or gone"]
+            if shutil.disk_usage(self._state_dir).free < MIN_FREE_BYTES:
+                return [f"the disk of {self._state_dir} is full"]
+            paths = [self._state_dir / name for name in KINDS]
+            versions = [(path, path.stat().st_ctime_ns) for path in paths if path.exists()]
+        except OSError as error:
+            return [f"cannot read {self._state_dir}: {error.strerror}"]
+        if versions != self._judged:
+            self._judged, self._store_damage = versions, list(Store(self._state_dir).salvage()[1].values())
+        return self._store_damage

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from dfl_daemon.calibration.drift import Drift
-from dfl_daemon.calibration.store import DRIFT, Store, parse_files
+from dfl_daemon.calibration.store import BASELINE, DRIFT, Store, parse_files
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.outputs.broker import check_secrets
 from dfl_daemon.pipeline import Pipeline
-from dfl_daemon.site.config import Config, check_grid
+from dfl_daemon.service.limits import check_limits
+from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder
 
@@ -21,7 +22,7 @@ class Loaded:
 
 def check_runnable(config: Config, running: Config | None = None) -> None:
     """Raises `ConfigError` for what the daemon needs beyond a valid file."""
-    check_grid(config)
+    check_limits(config)
     make_decoder(config)
     check_secrets(config.mqtt)
     if not (config.source.port or config.source.links):
@@ -33,10 +34,13 @@ def check_runnable(config: Config, running: Config | None = None) -> None:
 def load(config: Config, before: Loaded | None = None, drift: Drift | None = None) -> Loaded:
     """Keeps the estimator, and so its tracks, if nothing that it uses has changed.
 
-    `drift` is that of the running estimator, which is newer than the stored one.
+    `drift` is that of the running estimator, which is newer than the stored one. A damaged drift or
+    model is done without: the keeper reports it.
     """
     try:
-        files = Store(config.site.state_dir).files()
+        files, damage = Store(config.site.state_dir).salvage()
+        if BASELINE in damage:
+            raise DflError(damage[BASELINE])
         inputs = config.nodes, config.source, config.reconstruction, files | {DRIFT: b""}
         if before and before.pipeline.estimator and inputs == before.inputs:
             pipeline = Pipeline(config, before.pipeline.calibration, before.pipeline.estimator)

@@ -14,7 +14,6 @@ import structlog
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.outputs.report import Phase, Report
 from dfl_daemon.pipeline import Pipeline
-from dfl_daemon.service.feed import decode
 from dfl_daemon.service.meter import Meter
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.tracking import snapshot as state
@@ -113,15 +112,16 @@ class Worker:
         pipeline = self.pipeline
         if self._events:
             snapshot, self._events = replace(snapshot, events=(*self._events, *snapshot.events)), []
+        traffic = self._meter.read(snapshot.t_s, self.decoder, pipeline.mesh)
         return Report(
-            snapshot=snapshot,
+            snapshot=self._meter.explained(snapshot),
             unix_s=time.time(),
             of_round=of_round,
             config=pipeline.config,
             mesh=pipeline.mesh,
             grid=pipeline.estimator.grid if pipeline.estimator else None,
             baseline=pipeline.calibration.baseline if pipeline.calibration else None,
-            traffic=self._meter.read(snapshot.t_s, self.decoder, pipeline.mesh),
+            traffic=traffic,
             calibrating=self.calibrating,
         )
 
@@ -151,7 +151,7 @@ class Worker:
         self._input_s = event.t_s
         for tap in self.input_taps:
             tap(event)
-        for round_ in decode(self.decoder, event):
+        for round_ in event.give_to(self.decoder):
             if self.capture:
                 self.capture.add(round_)
             self._meter.counts["rounds"] += 1

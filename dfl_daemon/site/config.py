@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
-import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from dfl_daemon.errors import ConfigError
-from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mistakes import explain
 from dfl_daemon.site.mqtt_settings import HomeAssistantSettings, MqttSettings
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
@@ -57,13 +55,6 @@ def _refuse_repeats(table: str, ids: Iterable[int | str]) -> None:
     for id_, times in Counter(ids).items():
         if times > 1:
             raise ValueError(f"[[{table}]]: id {id_!r} stands {times} times: give each its own id")
-
-
-def check_grid(config: Config) -> None:
-    """Refuses too many cells at once, and not only when there is a baseline to solve with."""
-    settings = config.reconstruction
-    if settings.cell_m or settings.method == "dfl":
-        Grid.around(np.array([(node.x, node.y) for node in config.nodes]), settings.cell_m or CELL_M)
 
 
 def load_config(path: Path) -> Config:

@@ -62,12 +62,12 @@ def test_positions_in_centimetres_are_refused_before_any_work(command, tmp_path)
 
 def test_calibrate_then_replay_which_changes_nothing(folder):
     dfl("calibrate", "--from", "walk.txt", "--until", 9, cwd=folder)
-    stored = {path: path.read_bytes() for path in folder.glob("state/*")}
+    stored = {path: path.read_bytes() for path in folder.glob("state/**/*.*")}
     lines = [json.loads(line) for line in dfl("replay", "walk.txt", cwd=folder).stdout.splitlines()]
     assert len(lines) == len((folder / "walk.txt").read_text().splitlines())
     assert (lines[0]["t"], lines[40]["presence"], lines[-1]["count"]) == (0, False, 1)
     assert list(lines[-1]) == ["schema", "site", "t", "presence", "motion", "count", "targets"]
-    assert stored == {path: path.read_bytes() for path in folder.glob("state/*")}
+    assert stored == {path: path.read_bytes() for path in folder.glob("state/**/*.*")}
 
     reader, writer = os.pipe()
     os.close(reader)
