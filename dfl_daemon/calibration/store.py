@@ -98,7 +98,9 @@ class Store:
 
 
 def read_baseline(path: Path) -> Baseline:
-    return _from_bytes(Baseline, path, _maybe_read(path) or b"")
+    if (data := _maybe_read(path)) is None:
+        raise DflError(f"{path} is missing")
+    return _from_bytes(Baseline, path, data)
 
 
 def parse_files(files: Mapping[str, bytes], mesh: Mesh, folder: Path = Path()) -> Calibration | None:

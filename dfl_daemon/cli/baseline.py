@@ -88,7 +88,7 @@ def rollback(number: Number = 1, config_file: ConfigOption = None) -> None:
 
 
 def _paths(store: Store) -> list[Path]:
-    if not (store.folder / BASELINE).exists():
+    if not ((store.folder / BASELINE).exists() or store.history()):
         raise store.no_baseline()
     return [store.folder / BASELINE, *store.history()]
 

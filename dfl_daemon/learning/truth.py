@@ -70,6 +70,8 @@ def _problem(record: Record, before: Record | None, person: float, mesh: Mesh) -
         return f"person {NOBODY} marks an empty span, and has no position: number people from 1"
     if before and t_s < before.values[0]:
         return f"t goes back from {before.values[0]:g} to {t_s:g}: put the rows in order"
+    if before and t_s == before.values[0] and np.linalg.norm(spot_m - before.values[1:3]) > 0:
+        return f"one person is in two places at t = {t_s:g}: for several, add a column headed person"
     if given.all() and mesh.depth_m(spot_m) < -MAX_OUTSIDE_M:
         return f"({spot_m[0]:g}, {spot_m[1]:g}) is far outside the nodes: give metres, as in site.toml"
     return None

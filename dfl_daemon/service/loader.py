@@ -40,7 +40,7 @@ def load(config: Config, before: Loaded | None = None, drift: Drift | None = Non
     try:
         files, damage = Store(config.site.state_dir).salvage()
         if BASELINE in damage:
-            raise DflError(damage[BASELINE])
+            raise DflError(f"{damage[BASELINE]}. `dfl calibrate` or `dfl baseline rollback` replaces it")
         inputs = config.nodes, config.source, config.reconstruction, files | {DRIFT: b""}
         if before and before.pipeline.estimator and inputs == before.inputs:
             pipeline = Pipeline(config, before.pipeline.calibration, before.pipeline.estimator)

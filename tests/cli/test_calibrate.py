@@ -104,6 +104,9 @@ def test_saves_at_once_lose_nothing_and_the_history_is_bounded(tmp_path):
     assert [node["neighbours"] for node in shown["nodes"]] == [23] * 24
     assert "damaged" in dfl("baseline", "rollback", cwd=tmp_path, status=1).stderr
     assert "holds 10" in dfl("baseline", "rollback", 11, cwd=tmp_path, status=1).stderr
+    (store.folder / "baseline.npz").unlink()
+    dfl("baseline", "rollback", 2, cwd=tmp_path)
+    assert (store.folder / "baseline.npz").read_bytes() == store.history()[1].read_bytes()
     write_site(tmp_path, outdoor().nodes_m * 2)
     assert "other nodes" in dfl("baseline", "rollback", 2, cwd=tmp_path, status=1).stderr
 

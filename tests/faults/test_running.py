@@ -125,7 +125,7 @@ def test_a_broker_absent_at_the_start_killed_or_frozen(tmp_path):
                     seen.wait_json("positions", lambda line: line["presence"])
                     seen.wait_state("status", "online")
                     assert seen.latest("occupancy") == "ON"
-        assert len(rig.daemon.log.splitlines()) < 15
+        assert "does not answer" in rig.daemon.log and len(rig.daemon.log.splitlines()) < 15
 
 
 @pytest.fixture
@@ -164,6 +164,18 @@ def test_a_full_or_read_only_disk(tmp_path, small_disk):
             with timed(f"disk {name}, recovered"):
                 end()
                 wait_well(rig)
+
+
+def test_a_start_on_a_read_only_disk(tmp_path, small_disk):
+    with Rig(tmp_path) as rig:
+        rig.calibrate()
+        subprocess.run(["mount", "-o", "remount,ro", small_disk], check=True)
+        rig.start()
+        rig.seen.wait_state("sensing", "online")
+        wait_problem(rig, "control", "Read-only")
+        subprocess.run(["mount", "-o", "remount,rw", small_disk], check=True)
+        rig.seen.wait_state("problem", "OFF")
+        assert status(rig)["sensing"]
 
 
 def test_the_wall_clock_jumps_and_only_the_time_stamps_follow(tmp_path):

@@ -98,18 +98,6 @@ def test_events_wait_for_the_broker_and_keep_their_times(tmp_path):
             assert seen.latest(DISCOVERY)
 
 
-def test_a_frozen_broker_is_noticed_and_sensing_goes_on(rig):
-    daemon = rig.start_sensing()
-    rig.broker.process.send_signal(signal.SIGSTOP)
-    daemon.wait_log("does not answer")
-    assert daemon.status()["sensing"]
-    since = len(rig.seen.messages)
-    rig.broker.process.send_signal(signal.SIGCONT)
-    wait_for(lambda: rig.seen.on(DISCOVERY, since), "a new greeting")
-    rig.seen.wait_state("status", "online")
-    rig.seen.wait_state("sensing", "online")
-
-
 def test_requests_are_off_until_allowed_and_bad_ones_are_ignored(rig):
     seen = rig.seen
     seen.publish("request/calibrate", '{"id": "old", "delay": 0}', retain=True)
