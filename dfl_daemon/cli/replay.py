@@ -1,6 +1,7 @@
 """dfl replay"""
 
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 from dfl_daemon.cli.options import ConfigOption, FormatOption, load_site
 from dfl_daemon.cli.playback import calibration_for
 from dfl_daemon.cli.progress import report_skipped, tracked
+from dfl_daemon.outputs.export import exporting
 from dfl_daemon.outputs.payloads import encode, positions
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.sources.files import open_recording
@@ -21,6 +23,10 @@ def replay(
     current: Annotated[
         bool, typer.Option("--current", help="Use the site's calibration, not the one in the recording.")
     ] = False,
+    export_file: Annotated[
+        Path | None,
+        typer.Option("--export", metavar="FILE.npz", help="Also save y, the dictionaries and the images."),
+    ] = None,
 ) -> None:
     """Print one JSON line for each round of a recording. Changes no state, and needs no broker.
 
@@ -28,11 +34,22 @@ def replay(
     Examples:
       dfl replay walk.dfl > walk.jsonl
       dfl replay --config lab.toml walk.csv | jq .count
+      dfl replay walk.dfl --export walk.npz > walk.jsonl
     """
-    with open_recording(files, load_site(config_file), format_) as recording:
+    with open_recording(files, load_site(config_file), format_) as recording, ExitStack() as stack:
         config = recording.config
         pipeline = Pipeline(config, calibration_for(recording, current))
+        export = export_file and stack.enter_context(
+            exporting(export_file, pipeline.mesh, pipeline.estimator)
+        )
         rounds = tracked(recording.rounds(), "Replaying", recording.progress, shown=not sys.stdout.isatty())
         for round_ in rounds:
-            sys.stdout.buffer.write(encode(positions(config, pipeline.step(round_))) + b"\n")
+            snapshot = pipeline.step(round_)
+            if export:
+                export.add(snapshot.estimate)
+            try:
+                sys.stdout.buffer.write(encode(positions(config, snapshot)) + b"\n")
+            except BrokenPipeError:
+                if not export:  # which goes on after `| head` has left
+                    raise
         report_skipped(recording.skipped)

@@ -35,7 +35,7 @@ class PaperMethod:
         atoms = dictionaries.build(
             dictionaries.ellipse if self._laplace else kernel, baseline.mesh, self.grid.centres_m
         )
-        self._basis = Basis(atoms.astype(float))
+        self.basis = Basis(atoms.astype(float))
         self._drops_db: deque[Floats] = deque(maxlen=MEAN_ROUNDS)
         self._t_s = 0.0
 
@@ -43,15 +43,19 @@ class PaperMethod:
         self._t_s = round_.t_s
         self._drops_db.append(self._baseline.level_db - on_channels(round_, self._baseline.channels))
 
-    def solve(self) -> Estimate:
+    def y(self) -> Floats:
+        """The mean drop in dB, as [task, pair]. MBCS has a task for each channel."""
         mesh, drop_db = self._baseline.mesh, mean_heard(list(self._drops_db))
-        y = mesh.fold(drop_db)
-        if not (live := np.isfinite(y)).any():
+        return mesh.fold(drop_db)[None] if self._laplace else mesh.fold_channels(drop_db).T
+
+    def solve(self) -> Estimate:
+        y = self.y()
+        if not (live := np.isfinite(np.fmax.reduce(y))).any():
             return Estimate(self._t_s, live_pairs=live)
         if self._laplace:
-            found = papers.laplace(self._basis, y)
+            found = papers.laplace(self.basis, y[0])
         else:
-            found = papers.mbcs([self._basis.atoms] * drop_db.shape[1], mesh.fold_channels(drop_db).T)
+            found = papers.mbcs([self.basis.atoms] * len(y), y)
         spots_m = self.grid.centres_m[found.cells].tolist()
         targets = tuple(
             Target(n, x, y, 0.0, 0.0, self.grid.cell_m, False) for n, (x, y) in enumerate(spots_m, 1)
