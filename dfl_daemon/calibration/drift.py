@@ -19,13 +19,17 @@ STALE_DB = 1.5  # on the typical link; a person changes it by less
 FAR_GONE_DB = 6.0
 
 
+def _nowhere() -> Floats:
+    return np.zeros((0, 2))
+
+
 @dataclass(frozen=True, eq=False)
 class Drift:
     baseline_unix_s: float  # names the baseline that this belongs to
     offset_db: Floats  # [link, channel], added to the baseline's level
-    resting_m: Floats = field(
-        default_factory=lambda: np.zeros((0, 2))
-    )  # too still to find anew; NaN if unplaced
+    # What a restart could not tell apart, as [spot, (x, y)]. NaN is someone with no position.
+    resting_m: Floats = field(default_factory=_nowhere)
+    furniture_m: Floats = field(default_factory=_nowhere)
 
 
 class Follower:
@@ -47,8 +51,8 @@ class Follower:
         self._count += heard
         return raw_db - self._offset_db
 
-    def drift(self, resting_m: Floats) -> Drift:
-        return Drift(self._baseline.taken_unix_s, self._offset_db, resting_m)
+    def drift(self, *spots_m: Floats) -> Drift:
+        return Drift(self._baseline.taken_unix_s, self._offset_db, *spots_m)
 
     def maybe_average(self, t_s: float) -> float | None:
         """Takes the latest rounds into the averages, if a step's worth has come. Gives the step's length."""

@@ -8,6 +8,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.capture import on_channels
+from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.errors import DflError
@@ -51,7 +52,8 @@ def learn(
     if not gives_positions(mesh):
         raise DflError("this site has too few links for positions, so a walk has nothing to teach")
     if calibration.drift:  # whoever rests there now is no part of the walk
-        calibration = replace(calibration, drift=replace(calibration.drift, resting_m=np.zeros((0, 2))))
+        drift = Drift(baseline.taken_unix_s, calibration.drift.offset_db)
+        calibration = replace(calibration, drift=drift)
 
     def follow(model: LinkModel | None) -> tuple[Floats, Floats, People]:
         """The times, and at each the one person's position or NaN."""

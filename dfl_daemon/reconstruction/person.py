@@ -22,7 +22,7 @@ DROP, MOTION, NEW_DROP, DEVIATION = range(4)
 _DROP = partial(Task, amplitude=Amplitude(3.3, 1.3, 0.9), min_noise=1.0, trust=1.0)
 _MOTION = partial(Task, amplitude=Amplitude(0.35, 0.25, 0.3), min_noise=0.15, trust=0.2)
 _NEW_DROP = partial(Task, amplitude=Amplitude(1.5, 0.7, 1.0), min_noise=1.0, trust=0.4)
-_DEVIATION = partial(Task, amplitude=Amplitude(0.55, 0.25, 0.15), min_noise=0.17, trust=0.7)
+_DEVIATION = partial(Task, amplitude=Amplitude(0.55, 0.25, 0.15), min_noise=0.17, trust=0.85)
 
 # Errors that links share, as standard deviations over a link's own.
 COMMON_ERROR = 3.0

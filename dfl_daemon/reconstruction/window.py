@@ -91,7 +91,7 @@ class Window:
             deviation=np.log((QUIET_DB2 + self._band_power(now)) / self._empty_deviation) / 2,
             change=now,
             stirred=mean_of(step) > self._stirred_above,
-            shifted=mean_of(motion) > self._stirred_above,
+            shifted=max(mean_of(motion), mean_of(step)) > self._stirred_above,
         )
 
     def _band_power(self, change: Floats) -> Floats:

@@ -57,15 +57,31 @@ class Census:
             track.demote()
         self._episode, self.sought_m, self.watched_s = None, [], max(self.watched_s, START_S)
 
+    def settled(self) -> tuple[list[Track], list[Track]]:
+        """The people at rest, and the things."""
+        things = [
+            track for track in self.tracks if not track.id and not track.resting and track.still_s > START_S
+        ]
+        return [track for track in self.tracks if track.resting], things
+
+    def restore(self, resting: list[Track], things: list[Track]) -> None:
+        for track in resting:
+            self.recall(track)
+            track.still_s = 2 * CHECK_S
+        for track in things:
+            track.demote()
+            track.log_odds = CONFIRM_ODDS
+        self.tracks += things
+
     def recall(self, track: Track) -> None:
         """Takes in someone who should be at rest. They count once their trace is seen."""
-        track.walked = track.resting = track.pinned = True
+        track.recalled = track.walked = track.resting = track.pinned = True
         track.log_odds = CONFIRM_ODDS / 2
         self.tracks.append(track)
 
     def update(self, scene: Scene, dt_s: float) -> None:
         self.watched_s += dt_s
-        self._lifeless_s = 0.0 if scene.motion or scene.shift else self._lifeless_s + dt_s
+        self._lifeless_s = 0.0 if scene.shift else self._lifeless_s + dt_s
         self.quiet_s = 0.0 if scene.motion else self.quiet_s + dt_s
         if scene.motion:
             self._episode = self._episode or Episode(self._mesh, self.people)
@@ -88,7 +104,9 @@ class Census:
             self._end_episode(self._episode, scene)
         walkers_about = scene.motion and any(not track.resting for track in self.people)
         for track in self.tracks:
-            track.pinned = track.resting and (walkers_about or not scene.plainly_shows(track))
+            # Only someone who is plainly getting up is followed, lest their track stray to another.
+            rising = scene.shift and scene.plainly_shows(track) and not walkers_about
+            track.pinned = track.resting and not rising
         self.tracks.sort(key=lambda track: not track.id)
 
     def _weigh(self, track: Track, margin: float, depth_m: float, dt_s: float) -> None:
@@ -103,9 +121,9 @@ class Census:
 
     def _resting_margin(self, track: Track) -> float:
         """Someone at rest needs only to leave a trace, and is checked for it only after a motion."""
-        if not track.id:
+        if not track.id and track.still_s < CHECK_S:
             return min(track.reading.trace / MIN_TRACE, track.reading.change / MIN_CHANGE, 2) - 1
-        if self.quiet_s > CHECK_S:
+        if track.id and self.quiet_s > CHECK_S:
             return 1.0
         return 2 * ramp(track.reading.change * (2 if track.still_s > CHECK_S else 1), 0, 2 * MIN_CHANGE) - 1
 
@@ -139,7 +157,7 @@ class Census:
     def _follow_story(self, track: Track) -> None:
         if track.log_odds <= 0 and self._episode:
             self._episode.lose(track)
-        track.walked = track.walked or track.has_left_origin
+        track.walked = track.walked or (track.has_left_origin and not self.quiet_s)
         track.resting &= math.dist(track.position_m, track.origin_m) < GOT_UP_M
         patience_s = IN_WAKE_PATIENCE_S if track.in_wake else UNEXPLAINED_PATIENCE_S
         if (

@@ -15,6 +15,7 @@ class Target:
     vy_mps: float
     radius_m: float  # holds the true position 90% of the time
     moving: bool
+    strength: float = 1.0  # the most that it has changed the links, where 1 is a typical adult
 
 
 @dataclass(frozen=True)

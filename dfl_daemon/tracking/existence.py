@@ -80,7 +80,7 @@ def _first_bar(scene: Scene, moving: float) -> float:
 
 def _further_bar(scene: Scene, moving: float, strongest: Track) -> float:
     least: float = FURTHER_NATS * max(1.0, MANY_PAIRS / scene.pairs) ** 0.8
-    return max(least, _usual_bar(scene, moving), FURTHER_SHARE * (2 - moving) * strongest.evidence)
+    return max(_usual_bar(scene, moving), (2 - moving) * max(least, FURTHER_SHARE * strongest.evidence))
 
 
 def _usual_bar(scene: Scene, moving: float) -> float:

@@ -9,7 +9,7 @@ from dfl_daemon.calibration.drift import Drift, Follower
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction.laplace import Laplace
 from dfl_daemon.reconstruction.mbcs import Mbcs
-from dfl_daemon.reconstruction.person import PersonModel
+from dfl_daemon.reconstruction.person import DEVIATION, PersonModel
 from dfl_daemon.reconstruction.window import Views, Window
 from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mesh import Mesh
@@ -49,7 +49,8 @@ class People:
             mesh, self.grid, self.model, Laplace if settings.solver == "laplace" else Mbcs
         )
         self._census = self._tracker.census
-        self._census.sought_m += list(calibration.drift.resting_m) if calibration.drift else []
+        if calibration.drift:
+            self._tracker.restore(calibration.drift)
         self._lattice_of_cell = self.grid.nearest_of_lattice(self.model.stride)
         self._needed = max(1, MIN_LIVE * np.count_nonzero(np.isfinite(mesh.fold(baseline.level_db))))
         self._t_s, self._moved_s = 0.0, -math.inf
@@ -101,7 +102,7 @@ class People:
         self._unaccounted_s = 0.0
 
     def drift(self) -> Drift:
-        return self._follower.drift(_spots_m([track for track in self._census.tracks if track.resting]))
+        return self._follower.drift(*map(_spots_m, self._census.settled()))
 
     def _presence(self, scene: Scene, dt_s: float) -> bool | None:
         census = self._census
@@ -139,7 +140,9 @@ class People:
         x_m, y_m = track.position_m.tolist()
         vx_mps, vy_mps = velocity_mps.tolist()
         radius_m = math.hypot(RADIUS_SCALE * track.particles.radius_m(), MIN_RADIUS_M)
-        return Target(track.id, x_m, y_m, vx_mps, vy_mps, radius_m, track.moving == 1)
+        # Someone asleep since before a restart has shown nothing, and must not be taken for a pet.
+        strength = max(track.peak_trace / float(self.model.amplitudes[DEVIATION]), track.recalled)
+        return Target(track.id, x_m, y_m, vx_mps, vy_mps, radius_m, track.moving == 1, strength)
 
 
 def _spots_m(tracks: list[Track]) -> Floats:

@@ -29,12 +29,14 @@ class Track:
         self.log_odds = 0.0  # that it is a person
         self.evidence = 0.0  # nats, in the last solve
         self.reading = Reading(0.0, 0.0, 0.0, 0.0)  # all but `shadow` are averages
+        self.peak_trace = 0.0
         self.moving = 0.0  # from 0 to 1
         self.age_s = self.still_s = 0.0
         self.origin_m = self.seen_m = self._anchor_m = particles.position_m
 
         self.walked = False  # as only people do
         self.resting = False  # walked here and stopped, and so cannot be gone without moving again
+        self.recalled = False  # put where someone should be, and not found by its own evidence
         self.in_wake = False  # appeared while someone was about, who may have left it there
         self.furniture = False  # taken for a thing, and kept only to explain its links
         self.faint = False  # the last solve's evidence alone would not keep it
@@ -49,11 +51,13 @@ class Track:
         away_m = math.dist(self.position_m, self.origin_m)
         return self.moving == 1 and away_m > WALK_M and away_m > self.particles.radius_m()
 
-    def observe(self, reading: Reading, dt_s: float) -> None:
+    def observe(self, reading: Reading, dt_s: float, shifted: bool) -> None:
+        """`shifted` says that the mesh as a whole shows some movement, without which no track moves."""
         self.age_s += dt_s
         share = min(1.0, dt_s / min(self.age_s, AVERAGE_S))
         averages = (old + share * (new - old) for old, new in zip(self.reading[1:], reading[1:], strict=True))
         self.reading = Reading(reading.shadow, *averages)
+        self.peak_trace = max(self.peak_trace if self.age_s > AVERAGE_S else 0.0, self.reading.trace)
         # A trailing anchor gives the speed of real travel, to which jitter adds little.
         self._anchor_m = self.position_m + math.exp(-dt_s / AVERAGE_S) * (self._anchor_m - self.position_m)
         speed_mps = math.dist(self.position_m, self._anchor_m) / AVERAGE_S
@@ -65,6 +69,7 @@ class Track:
         self.moving = max(
             ramp(self.reading.stir, STILL_STIR, MOVING_STIR), ramp(speed_mps, STILL_MPS, MOVING_MPS)
         )
+        self.moving *= shifted
         self.still_s = 0.0 if self.moving == 1 else self.still_s + dt_s
 
     def demote(self) -> None:

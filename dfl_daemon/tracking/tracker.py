@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from dfl_daemon.arrays import Floats
+from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.reconstruction.person import DEVIATION, DROP, MOTION, NEW_DROP, PersonModel
 from dfl_daemon.reconstruction.problem import Columns, Problem, log_ratio
 from dfl_daemon.reconstruction.solver import Solver
@@ -16,7 +17,7 @@ from dfl_daemon.tracking.existence import Scene, proposal_bar
 from dfl_daemon.tracking.particles import PARTICLES, Particles
 from dfl_daemon.tracking.track import Reading, Track
 
-TEMPER = 0.33  # link errors last for several rounds, so each round counts for a part
+TEMPER = 0.28  # link errors last for several rounds, so each round counts for a part
 EDGE_NATS, EDGE_M = 4.0, 0.45
 DEVIATION_SHARE = 0.5  # of its expected evidence; the rest goes to the errors that links share
 STIR_S = 0.4
@@ -36,24 +37,31 @@ class Tracker:
         self._stir = np.zeros(len(model.lattice))  # the fit of the latest motion
         self.fit: Floats = np.zeros(len(model.lattice))  # of one person in each cell, in standard deviations
 
+    def restore(self, drift: Drift) -> None:
+        self.census.restore(
+            [*map(self._track_at, drift.resting_m)], [*map(self._track_at, drift.furniture_m)]
+        )
+
     def step(self, views: Views, dt_s: float) -> Scene:
         while self.census.sought_m:
-            spread_m = self._rng.normal(0, self._grid.cell_m, (PARTICLES, 2))
-            self.census.recall(self._track(self.census.sought_m.pop() + spread_m))
+            self.census.recall(self._track_at(self.census.sought_m.pop()))
         problem = self._model.problem(views)
         solver = self._solver(problem)
-        self._follow(solver, problem, dt_s)
+        self._follow(solver, problem, dt_s, views.shifted)
         lattice = self._model.lattice_columns(problem)
         scene = self._survey(solver, lattice, problem, views, dt_s)
         solver.solve(lattice, proposal_bar(scene, self.census.strongest))
-        self._take_newcomers(solver, lattice, problem, dt_s)
+        self._take_newcomers(solver, lattice, problem, dt_s, views.shifted)
         self.census.update(scene, dt_s)
         return scene
+
+    def _track_at(self, spot_m: Floats) -> Track:
+        return self._track(spot_m + self._rng.normal(0, self._grid.cell_m, (PARTICLES, 2)))
 
     def _track(self, points_m: Floats) -> Track:
         return Track(Particles(points_m, self._bounds_m, self._rng))
 
-    def _follow(self, solver: Solver, problem: Problem, dt_s: float) -> None:
+    def _follow(self, solver: Solver, problem: Problem, dt_s: float, shifted: bool) -> None:
         """Updates each track with the others in the model. Tentative ones join it only after their turn."""
         for index, track in enumerate(self.census.tracks):
             if not track.pinned:
@@ -67,9 +75,11 @@ class Tracker:
             solver.put(index, self._grid.cell_at(track.position_m))
             if not track.id:
                 solver.refit_noise()
-            track.observe(self._reading(solver, problem, index), dt_s)
+            track.observe(self._reading(solver, problem, index), dt_s, shifted)
 
-    def _take_newcomers(self, solver: Solver, lattice: Columns, problem: Problem, dt_s: float) -> None:
+    def _take_newcomers(
+        self, solver: Solver, lattice: Columns, problem: Problem, dt_s: float, shifted: bool
+    ) -> None:
         tracks, cells, centres_m = self.census.tracks, solver.support.cells, self._grid.centres_m
         # The lattice is coarse, so it may take two of its cells to make up one person.
         for index in reversed(range(max(len(tracks), 1), len(cells))):
@@ -78,7 +88,7 @@ class Tracker:
         for index in range(len(tracks), len(cells)):
             tracks.append(track := self._birth(solver, lattice, problem, index))
             solver.put(index, self._grid.cell_at(track.position_m))
-            track.observe(self._reading(solver, problem, index), dt_s)
+            track.observe(self._reading(solver, problem, index), dt_s, shifted)
 
     def _update(self, track: Track, solver: Solver, problem: Problem, index: int | None) -> None:
         corners, weights = self._grid.corners(track.particles.points_m)

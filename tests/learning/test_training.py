@@ -1,0 +1,91 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks import stories
+from dfl_daemon.learning.accuracy import Score
+from dfl_daemon.learning.route import parse_waypoints, plan, truth_of
+from dfl_daemon.learning.training import learn
+from dfl_daemon.learning.truth import Truth
+from dfl_daemon.simulation import logs
+from dfl_daemon.simulation.people import Person, Pose
+from dfl_daemon.simulation.rooms import random_room
+from dfl_daemon.simulation.scenario import Scenario
+from tests.support.daemon import dfl, write_site
+from tests.support.rig import Rig
+
+ROOM = random_room(5, 12, size_m=(6, 5))
+LEFT = (0.7, 0.8), (2.2, 0.8), (2.2, 4.2), (0.7, 4.2), (0.7, 0.8)
+RIGHT = (3.8, 0.8), (5.3, 0.8), (5.3, 4.2), (3.8, 4.2), (3.8, 0.8)
+
+
+def laps(corners, count, seed=0):
+    return Scenario(
+        ROOM, [Person.at(1, corners[0]).walk(*corners[1:] * count, speed_m_s=0.4)], channels=4, seed=seed
+    )
+
+
+def mean_error_m(scenario, calibration):
+    score = Score(scenario.round_s)
+    for estimate, truth in stories.play(scenario, scenario.people[0].end_s, calibration):
+        score.add(estimate, truth)
+    return score.figures().mean_m
+
+
+@pytest.mark.parametrize("late_s", [0, 1.5])
+def test_teaching_helps_on_the_route_even_if_the_walker_was_late_and_does_not_harm_off_it(late_s):
+    walk = laps(LEFT, 3)
+    rounds, untaught = [r for r, _ in walk.rounds(walk.people[0].end_s)], stories.calibrated(walk)
+    truth = Truth({1: np.array(walk.people[0].poses)[:, :3] - (late_s, 0, 0)})
+    lesson = learn(rounds.__iter__, truth, untaught, stories.SETTINGS, 0)
+    taught = replace(untaught, model=lesson.model)
+    assert lesson.better
+    backwards, elsewhere = laps(LEFT[::-1], 1, seed=1), laps(RIGHT, 1, seed=1)
+    assert mean_error_m(backwards, taught) < 0.7 * mean_error_m(backwards, untaught)
+    assert mean_error_m(elsewhere, taught) <= 1.05 * mean_error_m(elsewhere, untaught)
+
+
+def test_train_and_evaluate_as_a_user_does(tmp_path):
+    site_file = write_site(tmp_path, ROOM.nodes_m, 'format = "link-table"\nchannels = 4')
+    walk, empty = laps(LEFT, 2), tmp_path / "empty.txt"
+    walked, truth, wrong, model = (
+        tmp_path / name for name in ("walk.txt", "a.csv", "b.csv", "state/model.npz")
+    )
+    logs.write_link_table(empty, Scenario(ROOM, channels=4), 20)
+    logs.write_truth(truth, walk, 48, logs.write_link_table(walked, walk, 48))
+    wrong.write_text("t,x,y\n900,1,1\n950,2,2\n")
+
+    def run(*args, status=0):
+        done = dfl(*args, "-c", site_file, status=status)
+        return done.stderr if status else done.stdout
+
+    def rmse_m():
+        return json.loads(run("evaluate", walked, "--truth", truth, "--json"))["rmse_m"]
+
+    assert "dfl calibrate" in run("train", "--from", walked, status=1)
+    run("calibrate", "--from", empty)
+    assert "False alarms                not measured" in run("evaluate", walked, "--truth", truth)
+    assert "covers no round" in run("evaluate", walked, "--truth", wrong, status=1)
+    assert "tracked for 0 s" in run("train", "--from", empty, status=1)
+    untaught_m = rmse_m()
+    assert "unexplained link change" in run("train", "--from", walked)
+    assert "Model saved" in run("train", "--from", walked, "--truth", truth)
+    saved = model.read_bytes()
+    assert "the old one stays" in run("train", "--from", walked, "--truth", truth)
+    run("calibrate", "--from", empty, "--until", 15)
+    assert model.read_bytes() == saved
+    assert rmse_m() < 0.6 * untaught_m
+
+
+def test_a_guided_walk_through_the_running_daemon(tmp_path):
+    route = "2,2 4,2 4,4 2,4"
+    poses = [Pose(*row) for row in truth_of(plan(parse_waypoints(route), 1, 1)).routes[1].tolist()]
+    with Rig(tmp_path) as rig:
+        daemon = rig.start_sensing()
+        rig.play(Person(1, (Pose(0, 2, 2), *poses)).stand(120))
+        done = daemon.dfl("train", "--route", route, "--speed", 1, "--delay", 0)
+    assert "Walk to waypoint 3 of 4, at (4, 4), in 2 s" in done.stderr
+    assert "position error" in done.stdout
+    assert ("Model saved" in done.stdout) == (tmp_path / "state" / "model.npz").exists()
