@@ -10,6 +10,7 @@ from dfl_daemon.site.section import Id, Section, SitePath
 
 MAX_CORNERS = 256
 WEEK_S = 7 * 24 * 3600
+LEAST_COVERAGE = 0.25  # below this the estimator itself gives up
 
 Corners = tuple[tuple[float, float], ...]
 
@@ -33,7 +34,7 @@ class SiteSettings(Section):
     state_dir: SitePath = Path("state")  # `load_config` puts the real place here
     boundary: Polygon | None = None
     off_delay_s: Delay = 10.0
-    min_coverage: float = Field(default=0.4, gt=0, le=1)
+    min_coverage: float = Field(default=0.4, ge=LEAST_COVERAGE, le=1)
     simulated: bool = False
 
 
@@ -48,3 +49,4 @@ class Zone(Area):
     on_delay_s: Delay = 0.0
     off_delay_s: Delay = 10.0
     dwell_s: Delay | None = None
+    min_strength: float = Field(default=0.0, ge=0, le=2)  # 1 is a typical adult

@@ -52,7 +52,7 @@ class Fence:
 
 
 class Visits:
-    """The stays that have outlasted their zone's on delay, and the events at their ends."""
+    """The stays that are long and strong enough for their zone, and the events at their ends."""
 
     def __init__(self, zones: Sequence[Zone]) -> None:
         self._zones = {zone.id: zone for zone in zones}
@@ -67,9 +67,10 @@ class Visits:
         """The zones of each track, and what changed."""
         zones_of_track: dict[int, list[str]] = {target.id: [] for target in targets}
         now: dict[tuple[int, str | None], bool] = {(track, None): False for track in zones_of_track}
+        strength = {target.id: target.strength for target in targets}
         for (track, zone_id), since_s in self._stays.update(t_s, targets).items():
             zone = self._zones[zone_id]
-            if t_s - since_s >= zone.on_delay_s:
+            if t_s - since_s >= zone.on_delay_s and strength[track] >= zone.min_strength:
                 zones_of_track[track].append(zone_id)
                 now[track, zone_id] = zone.dwell_s is not None and t_s - since_s >= zone.dwell_s
         before, self._open = self._open, now

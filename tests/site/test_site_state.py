@@ -1,9 +1,12 @@
 """Zones, holds, events and health, from dictated estimates."""
 
 import numpy as np
+import pytest
+from pydantic import ValidationError
 
 from dfl_daemon.tracking.estimate import NodeFault
 from dfl_daemon.tracking.occupancy import EMPTY, HELD
+from dfl_daemon.tracking.people import MIN_LIVE
 from dfl_daemon.tracking.snapshot import UNKNOWN, AreaState
 from tests.support.sites import Site, square
 
@@ -31,6 +34,21 @@ def test_a_visit_from_entry_to_the_end_of_its_hold():
     assert held.site == held.zones["desk"] == HELD and held.estimate.presence is False
     over = site.at(36_007)
     assert over.site == over.zones["desk"] == EMPTY
+
+
+def test_a_zone_ignores_a_track_until_it_is_strong_enough():
+    site = Site(desk("min_strength = 0.4") + square("zones", "room", 0, 0, 4))
+    weak = site.at(0, (2, 2), strength=0.1)
+    assert (weak.zones["desk"], weak.zones_of_track) == (EMPTY, {1: ["room"]})
+    assert weak.site == weak.zones["room"] == AreaState(True, True, 1, False)
+    strong = site.at(1, (2, 2), strength=0.4)
+    assert (strong.zones["desk"].count, happened(strong)) == (1, [("entered", "desk", 1)])
+
+
+def test_min_coverage_stops_where_the_estimator_gives_up():
+    assert Site(f"min_coverage = {MIN_LIVE}").at(0).sensing
+    with pytest.raises(ValidationError, match="min_coverage"):
+        Site(f"min_coverage = {MIN_LIVE - 0.01}")
 
 
 def test_someone_on_the_edge_enters_once():

@@ -30,9 +30,11 @@ class Site:
         self.baseline = Baseline(self.mesh, ("0",), -50 * ones, ones, ones, ones, 100, 0.2, 1e9)
         self.state = SiteState(self.config, self.baseline)
 
-    def at(self, t_s, *spots, moving=True, **overrides):
+    def at(self, t_s, *spots, moving=True, strength=1.0, **overrides):
         """The snapshot with tracks 1, 2, ... at these spots."""
-        targets = tuple(Target(n + 1, x, y, 0.0, 0.0, 0.3, moving) for n, (x, y) in enumerate(spots))
+        targets = tuple(
+            Target(n + 1, x, y, 0.0, 0.0, 0.3, moving, strength) for n, (x, y) in enumerate(spots)
+        )
         found = {"presence": bool(spots), "motion": bool(spots) and moving, "count": len(spots)}
         return self.state.update(Estimate(t_s, targets=targets, **found | overrides))
 
