@@ -34,8 +34,13 @@ class MqttOutput:
 
     @property
     def problem(self) -> str | None:
+        return self.namesake or self._failure
+
+    @property
+    def namesake(self) -> str | None:
+        """The one trouble with the broker that subscribers can be told of, between two drops."""
         if self._brief < BRIEF_CONNECTIONS or time.monotonic() - self._connected_s > BRIEF_S:
-            return self._failure
+            return None
         return (
             "the broker keeps dropping the connection, as it does when another daemon has the id "
             f"{self._report.config.site.id!r}: give each site its own [site] id"

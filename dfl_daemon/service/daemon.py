@@ -93,6 +93,7 @@ class Daemon:
                     self._watch_worker(),
                     self._watch("storage", self._keeper.keep),
                     self._watch("control", self._control.keep_open),
+                    self._watch_outputs(),
                     self._reload_at(hangup),
                 ]
                 tasks = [group.create_task(job) for job in jobs]
@@ -156,8 +157,17 @@ class Daemon:
 
     async def _watch(self, code: ProblemCode, check: Callable[[], Awaitable[str | None]]) -> None:
         while True:
-            await self._worker.call(partial(self._worker.set_fault, code, await check()))
+            await self._set_fault(code, await check())
             await asyncio.sleep(2 * CHECK_S)
+
+    async def _watch_outputs(self) -> None:
+        while True:
+            await self._set_fault("web", self._web.problem)
+            await self._set_fault("same_id", self._mqtt.namesake)
+            await asyncio.sleep(CHECK_S)
+
+    async def _set_fault(self, code: ProblemCode, problem: str | None) -> None:
+        await self._worker.call(partial(self._worker.set_fault, code, problem))
 
     async def _reload_at(self, hangup: asyncio.Event) -> None:
         while await hangup.wait():

@@ -21,6 +21,8 @@ ProblemCode = Literal[
     "solver",
     "storage",
     "control",
+    "web",
+    "same_id",
 ]
 TamperCode = Literal["jammed", "nodes_changed"]
 

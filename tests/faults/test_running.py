@@ -256,7 +256,9 @@ def test_two_daemons_with_one_id_say_so(tmp_path):
             first.wait_log("its own [site] id")
         second.wait_log("its own [site] id")
         assert "another daemon has the id 'lab'" in status(rig)["broker_problem"]
+        rig.seen.wait_json("health", lambda health: "same_id" in health["problems"])
         with timed("two daemons with one id, recovered"):
             second.kill()
             wait_for(lambda: not status(rig)["broker_problem"], "the problem to end")
+        wait_for(lambda: "same_id" not in status(rig)["health"]["problems"], "its code to go")
         assert len(first.log.splitlines()) < 15

@@ -28,7 +28,10 @@ def test_the_map_follows_reloads_and_a_taken_port_never_stops_sensing(tmp_path):
             daemon.wait_log(f"cannot listen on http://127.0.0.1:{port}/: Address already in use")
             rig.play(AT_THE_DESK)
             rig.seen.wait_state("zone/desk/occupancy", "ON")
+            rig.seen.wait_state("problem", "ON")
+            assert "Problem   cannot listen on" in daemon.dfl("status").stdout
         daemon.wait_log("map served")
+        rig.seen.wait_state("problem", "OFF")
         wait_for(lambda: get(port).json["targets"], "a person on the map")
         assert get(port, "/healthz").status == 200
 

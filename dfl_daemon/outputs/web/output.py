@@ -37,11 +37,8 @@ class WebOutput:
         async with self._server:
             while await self._reloaded.wait():
                 self._reloaded.clear()
-                problem = await self._follow(self._settings)
-                if problem and problem != self.problem:
-                    log.warning("map not served", reason=problem)
-                self.problem = problem
-                if problem:
+                self.problem = await self._follow(self._settings)
+                if self.problem:
                     await asyncio.sleep(RETRY_S)
                     self._reloaded.set()
 
