@@ -13,9 +13,7 @@ from dfl_daemon.errors import DflError
 def demo(
     seconds: Annotated[
         float | None,
-        typer.Option(
-            min=0, callback=finite, metavar="N", help="Stop after N seconds. People come after about 12."
-        ),
+        typer.Option(min=0, callback=finite, metavar="N", help="Stop N seconds after the calibration."),
     ] = None,
     csi: Annotated[
         bool, typer.Option("--csi", help="Simulate Intel 5300 Wi-Fi cards, not a ring of motes.")

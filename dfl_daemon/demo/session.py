@@ -26,13 +26,11 @@ LOG_LINES = 10  # shown when a command fails
 
 
 async def run_demo(stage_type: type[Stage], seconds: float | None, preferred_port: int) -> None:
-    """Returns after `seconds`, or on a signal, with every process ended and every file removed."""
+    """Returns `seconds` after the calibration, or on a signal, and leaves no process and no file."""
     loop = asyncio.get_running_loop()
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         loop.add_signal_handler(number, stop.set)
-    if seconds is not None:
-        loop.call_later(seconds, stop.set)
 
     async with AsyncExitStack() as parts:
         folder = Path(parts.enter_context(TemporaryDirectory(prefix="dfl-demo-")))
@@ -83,6 +81,8 @@ async def run_demo(stage_type: type[Stage], seconds: float | None, preferred_por
             ) as calibration:
                 await _succeeds(calibration, site, "calibrate")
             stage.calibrated = True
+            if seconds is not None:
+                loop.call_later(seconds, stop.set)
             announce("Two people come, walk about and go.")
             while True:
                 view.truth = stage.truth().values()

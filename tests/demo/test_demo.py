@@ -83,7 +83,8 @@ def test_csi_gives_positions_and_ctrl_c_leaves_nothing_behind(tmp_path):
 def test_it_ends_by_itself_and_leaves_a_taken_port_alone(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as other:
         taken = str(other.getsockname()[1])
-        with demo(tmp_path, "--seconds", "1", "--port", taken) as process:
+        with demo(tmp_path, "--seconds", "3", "--port", taken) as process:
+            assert first_payload(process, lambda payload: payload["simulated"])
             assert re.search(r"127\.0\.0\.1:(\d+)", ends(process))[1] != taken
 
 
@@ -91,8 +92,10 @@ def test_its_map_moves_when_the_usual_port_is_taken(tmp_path):
     with ExitStack() as stack:
         with suppress(OSError):  # taken already
             stack.enter_context(socket.create_server(("127.0.0.1", DEFAULT_PORT)))
-        with demo(tmp_path, "--seconds", "0", "--port", str(free_port())) as process:
-            assert map_port(ends(process).splitlines()) != DEFAULT_PORT
+        with demo(tmp_path, "--port", str(free_port())) as process:
+            assert map_port(process.stderr) != DEFAULT_PORT
+            process.terminate()
+            ends(process)
 
 
 def test_in_a_terminal_it_draws_and_then_restores_the_screen(tmp_path):
