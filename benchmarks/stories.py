@@ -29,7 +29,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.estimator import make_estimator
 
-FIRST_SEED = 1000  # no setting was chosen on a room from here on
+FIRST_SEED = 5000  # no setting was chosen on a room from here on
 SETTINGS = ReconstructionSettings()
 SURROUNDINGS = {"Outdoors": OUTDOORS, "Indoors": INDOORS}
 SETTLE_S = 4.0  # after the walkers set out, not scored
@@ -144,8 +144,8 @@ def carry(person, from_m, to_m):
     return moved.stand(1), Chair(from_m, to_m, person.end_s, moved.end_s - person.end_s)
 
 
-def rooms(surroundings, count, nodes=24):
-    return [random_room(FIRST_SEED + index, nodes, surroundings) for index in range(count)]
+def rooms(surroundings, count):
+    return [random_room(FIRST_SEED + index, 24, surroundings) for index in range(count)]
 
 
 def crowds():
@@ -192,9 +192,9 @@ def visits():
 
 
 def empty():
-    rows = {name: false_alarms(*rooms(each, 1, nodes=16), 24) for name, each in SURROUNDINGS.items()}
+    rows = {name: false_alarms(*rooms(each, 1), 24) for name, each in SURROUNDINGS.items()}
     rows = {name: [str(alarms), f"{entry_s:.1f}"] for name, (alarms, entry_s) in rows.items()}
-    report.table("24 empty hours with drift, 16 nodes", ["False alarms", "Entry after it, s"], rows)
+    report.table("24 empty hours with drift", ["False alarms", "Entry after it, s"], rows)
 
 
 def sleepers(hours=0.1, count=10):

@@ -101,13 +101,20 @@ def saddle(paths: Paths, ratio: float = SADDLE_RATIO) -> Floats:
     return np.where(along + across <= 1, (1 - ratio) * along + ratio * (1 - across), 0)
 
 
-def build(kernel: Kernel, mesh: Mesh, points_m: Floats) -> Floats:
-    size_mb = len(points_m) * len(mesh.pairs) * 4 / 1e6
-    if size_mb > MAX_DICTIONARY_MB:
+def size_mb(cells: int, rows: int) -> float:
+    return cells * rows * 4 / 1e6
+
+
+def check_size(cells: int, mesh: Mesh) -> None:
+    if (needed_mb := size_mb(cells, len(mesh.pairs))) > MAX_DICTIONARY_MB:
         raise ConfigError(
-            f"{len(mesh.pairs):,} links and {len(points_m):,} cells need a dictionary of {size_mb:,.0f} MB, "
-            f"and the limit is {MAX_DICTIONARY_MB} MB: raise [reconstruction] cell_m, or split the site"
+            f"the dictionary would take {needed_mb:,.0f} MB, and the limit is {MAX_DICTIONARY_MB} MB: "
+            "raise [reconstruction] cell_m, or split the site"
         )
+
+
+def build(kernel: Kernel, mesh: Mesh, points_m: Floats) -> Floats:
+    check_size(len(points_m), mesh)
     first, second = mesh.pairs.T
     length_m = np.maximum(mesh.pair_length_m, 0.01).astype(np.float32)
     distance_m = np.linalg.norm(points_m[:, None] - mesh.nodes_m, axis=2).astype(np.float32)

@@ -63,7 +63,7 @@ def signature(model: LinkModel, channels: tuple[str, ...], grid: Grid) -> Task |
     if (
         not model.surveyed
         or channels != model.channels
-        or 4e-6 * rows * cells > dictionaries.MAX_DICTIONARY_MB
+        or dictionaries.size_mb(cells, rows) > dictionaries.MAX_DICTIONARY_MB
     ):
         return None
     y = np.nan_to_num(model.change.reshape(-1, rows))

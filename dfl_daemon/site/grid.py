@@ -29,7 +29,8 @@ class Grid:
             width_m, height_m = high_m - low_m
             raise ConfigError(
                 f"the nodes span {width_m:g} x {height_m:g} m, which is {rows * columns:,.0f} cells, and the "
-                f"limit is {MAX_CELLS:,}: check that positions are in metres, or raise [reconstruction] cell_m"
+                f"limit is {MAX_CELLS:,}: check that positions are in metres, "
+                "or raise [reconstruction] cell_m"
             )
         x_m, y_m = (low_m + high_m - np.array([columns, rows]) * cell_m) / 2
         return cls((float(x_m), float(y_m)), cell_m, (int(rows), int(columns)))

@@ -10,7 +10,7 @@ from dfl_daemon.arrays import Floats
 from dfl_daemon.tracking.track import Track, ramp
 
 # Shares of the typical evidence. A stale baseline can fake a still person, but not a moving one.
-MOVING_SHARE, STILL_SHARE, PLAIN_SHARE = 0.2, 0.55, 0.5
+MOVING_SHARE, STILL_SHARE, PLAIN_SHARE = 0.3, 0.55, 0.5
 SLACK_NATS = 1.5
 SURE_NATS = 4.0  # this far from its bar, a solve counts in full
 BESIDE_NODES_M = 0.6, 0.3  # from the edge; here a turned node looks like someone standing
@@ -19,14 +19,14 @@ THIN_NATS = 15.0  # with less typical evidence, a person can pass for noise
 THIN_FLOOR_NATS = -2.0
 CALM_DEVIATION, DISTURBED_DEVIATION = 0.05, 0.15
 
-# The broad views of one person spill over the whole mesh. So any further person has to cast a shadow.
-BROAD_SHARE = 0.4
-FURTHER_NATS = 2.0
-FURTHER_SHARE = 0.1  # of the strongest track's evidence
-MANY_PAIRS = 200  # with fewer, one odd link goes further
+# No column fits a person exactly, so each further one must be more than what the first leaves over.
+FURTHER_NATS = 3.0
+FURTHER_SHARE = 0.18  # of the strongest track's evidence
+FADING_FLOOR = 0.45
+MANY_PAIRS = 140  # with fewer, one odd link goes further
 
 # The parts of its bar that keep a confirmed track, and a tentative one.
-KEEP_FIRST, KEEP_FURTHER = 0.5, 0.8
+KEEP_FIRST, KEEP_FURTHER = 0.5, 0.9
 PROPOSE_FIRST, PROPOSE_FURTHER = 0.7, 0.9
 
 
@@ -36,6 +36,7 @@ class Scene:
 
     typical: float  # the nats that a person would give, standing in a middling cell
     pairs: int  # that were heard
+    channels: int
     deviation: float  # the mean of that view
     motion: bool
     shift: bool  # too slight to be motion, but a sign of life
@@ -62,14 +63,13 @@ def margin(track: Track, scene: Scene, strongest: Track, depth_m: float) -> floa
     """How far this solve speaks for the track or against it, from -1 to 1."""
     moving = 1.0 if track.walked else track.moving
     if track is strongest:
-        evidence, bar, keep = track.evidence, _first_bar(scene, moving), KEEP_FIRST
+        bar, keep = _first_bar(scene, moving), KEEP_FIRST
     else:
-        evidence = BROAD_SHARE * track.evidence + (1 - BROAD_SHARE) * track.reading.shadow
         bar, keep = _further_bar(scene, moving, strongest), KEEP_FURTHER
     if bar > 0:
         bar *= (1 + (1 - moving) * ramp(depth_m, *BESIDE_NODES_M)) * (keep if track.id else 1)
     scale = max(bar / 2, SURE_NATS)
-    return 2 * ramp(evidence - bar, -scale, scale) - 1
+    return 2 * ramp(track.evidence - bar, -scale, scale) - 1
 
 
 def _first_bar(scene: Scene, moving: float) -> float:
@@ -79,8 +79,11 @@ def _first_bar(scene: Scene, moving: float) -> float:
 
 
 def _further_bar(scene: Scene, moving: float, strongest: Track) -> float:
-    least: float = FURTHER_NATS * max(1.0, MANY_PAIRS / scene.pairs) ** 0.8
-    return max(_usual_bar(scene, moving), (2 - moving) * max(least, FURTHER_SHARE * strongest.evidence))
+    least = FURTHER_NATS * max(1.0, MANY_PAIRS / scene.pairs)
+    # One channel's fading can fake a person, and several seldom agree.
+    fading: float = FADING_FLOOR + (1 - FADING_FLOOR) / scene.channels**0.5
+    left_over = (2 - moving) * FURTHER_SHARE * strongest.evidence
+    return max((2 - moving) * least, fading * max(_usual_bar(scene, moving), left_over))
 
 
 def _usual_bar(scene: Scene, moving: float) -> float:

@@ -19,22 +19,22 @@ from dfl_drivers.rounds import Round
 MEAN_ROUNDS = 3  # the Laplace paper names a mean filter, but not its length
 
 
+def which_paper(settings: ReconstructionSettings, one_channel: bool) -> tuple[bool, float]:
+    """Whether it is the Laplace paper, and the size of a cell."""
+    laplace = settings.solver == "laplace" or (settings.solver == "auto" and one_channel)
+    return laplace, settings.cell_m or (papers.LAPLACE_CELL_M if laplace else papers.MBCS_CELL_M)
+
+
 class PaperMethod:
     """Neither paper has a test for an empty area, nor motion, velocity or an error for its positions."""
 
     def __init__(self, settings: ReconstructionSettings, calibration: Calibration) -> None:
         self._baseline = baseline = calibration.baseline
         self._drift = calibration.drift or Drift(baseline.taken_unix_s, np.zeros_like(baseline.level_db))
-        self._laplace = settings.solver == "laplace" or (
-            settings.solver == "auto" and len(baseline.channels) == 1
-        )
-        cell_m, kernel = papers.MBCS_CELL_M, dictionaries.saddle
-        self.grid = Grid.around(
-            baseline.mesh.nodes_m, settings.cell_m or (papers.LAPLACE_CELL_M if self._laplace else cell_m)
-        )
-        atoms = dictionaries.build(
-            dictionaries.ellipse if self._laplace else kernel, baseline.mesh, self.grid.centres_m
-        )
+        self._laplace, cell_m = which_paper(settings, one_channel=len(baseline.channels) == 1)
+        self.grid = Grid.around(baseline.mesh.nodes_m, cell_m)
+        kernel = dictionaries.ellipse if self._laplace else dictionaries.saddle
+        atoms = dictionaries.build(kernel, baseline.mesh, self.grid.centres_m)
         self.basis = Basis(atoms.astype(float))
         self._drops_db: deque[Floats] = deque(maxlen=MEAN_ROUNDS)
         self._t_s = 0.0

@@ -16,7 +16,6 @@ WALK_M = 1.0
 class Reading(NamedTuple):
     """What one solve says about a track, with the other tracks in the model."""
 
-    shadow: float  # nats of evidence in the drop alone
     stir: float  # its amplitude in the motion view
     trace: float  # its amplitude in the deviation view
     change: float  # the same, were it the only cause: near 0 where the links read as in the empty room
@@ -28,7 +27,7 @@ class Track:
         self.id = 0  # until it is confirmed
         self.log_odds = 0.0  # that it is a person
         self.evidence = 0.0  # nats, in the last solve
-        self.reading = Reading(0.0, 0.0, 0.0, 0.0)  # all but `shadow` are averages
+        self.reading = Reading(0.0, 0.0, 0.0)  # averaged
         self.peak_trace = 0.0
         self.moving = 0.0  # from 0 to 1
         self.age_s = self.still_s = 0.0
@@ -55,8 +54,8 @@ class Track:
         """`shifted` says that the mesh as a whole shows some movement, without which no track moves."""
         self.age_s += dt_s
         share = min(1.0, dt_s / min(self.age_s, AVERAGE_S))
-        averages = (old + share * (new - old) for old, new in zip(self.reading[1:], reading[1:], strict=True))
-        self.reading = Reading(reading.shadow, *averages)
+        averages = (old + share * (new - old) for old, new in zip(self.reading, reading, strict=True))
+        self.reading = Reading(*averages)
         self.peak_trace = max(self.peak_trace if self.age_s > AVERAGE_S else 0.0, self.reading.trace)
         # A trailing anchor gives the speed of real travel, to which jitter adds little.
         self._anchor_m = self.position_m + math.exp(-dt_s / AVERAGE_S) * (self._anchor_m - self.position_m)

@@ -7,7 +7,7 @@ import numpy as np
 from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.reconstruction.person import DEVIATION, DROP, MOTION, NEW_DROP, PersonModel
-from dfl_daemon.reconstruction.problem import Columns, Problem, log_ratio
+from dfl_daemon.reconstruction.problem import Columns, Problem
 from dfl_daemon.reconstruction.solver import Solver
 from dfl_daemon.reconstruction.window import Views, mean_of
 from dfl_daemon.site.grid import Grid
@@ -126,7 +126,8 @@ class Tracker:
             stir = np.sqrt(solver.precision[each]) @ (lattice.match[each] / np.sqrt(lattice.power[each] + 1))
             self._stir += (1 - math.exp(-dt_s / STIR_S)) * (stir - self._stir)
         stirred_m = self._grid.centres_m[lattice.cells[self._stir.argmax()]]
-        return Scene(typical, pairs, mean_of(views.deviation), motion, views.shifted, stirred_m)
+        channels, deviation = views.change.shape[1], mean_of(views.deviation)
+        return Scene(typical, pairs, channels, deviation, motion, views.shifted, stirred_m)
 
     def _reading(self, solver: Solver, problem: Problem, index: int) -> Reading:
         """From the column's amplitude in each task, under a prior that does not take it for a person."""
@@ -134,13 +135,9 @@ class Tracker:
         precision, cell = solver.precision[:, None, None], support.cells[index]
         row = np.linalg.inv(precision * support.gram + np.eye(len(support.cells)) / scale**2)[:, index]
         mean = (row * precision[:, 0] * support.match).sum(axis=1)
-        prior, sharpness = problem.tasks[DROP].amplitude, 1 / row[DROP, index]
-        spread = prior.own_sd**2 + prior.common_sd**2
-        shadow = log_ratio(sharpness - prior.mean**-2, mean[DROP] * sharpness, prior.mean, spread)
         rows = problem.rows[DEVIATION]
         weighted = rows.weights * rows.basis.atoms[cell]
         return Reading(
-            shadow=float(shadow + self._log_prior[cell]),
             stir=float(mean[MOTION] + NEW_DROP_STIR * mean[NEW_DROP]),
             trace=float(mean[DEVIATION]),
             change=float(weighted @ rows.y / (weighted @ rows.basis.atoms[cell] + 1e-9)),
