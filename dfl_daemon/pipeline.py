@@ -51,7 +51,7 @@ class Pipeline:
 
     def clear(self) -> None:
         """Drops every track and every hold."""
-        self.state.occupancy.held_until_s.clear()
+        self.state.occupancy.clear()
         if self.estimator:
             self.estimator.clear()
 

@@ -207,6 +207,7 @@ class Daemon:
         self._worker.install(loaded.pipeline)
         self._worker.set_fault("no_baseline", loaded.problem)
         if new and (not old or old.baseline.taken_unix_s != new.baseline.taken_unix_s):
-            loaded.pipeline.clear()  # the area was empty, so no hold has a reason any more
+            # The holds came from the old baseline. The new estimator's only tracks are restored sleepers.
+            loaded.pipeline.state.occupancy.clear()
             log.info("new baseline", rounds=new.baseline.rounds)
             self._worker.announce("calibrated")

@@ -32,6 +32,9 @@ class Occupancy:
             if area in delays_s
         }
 
+    def clear(self) -> None:
+        self.held_until_s.clear()
+
     def update(
         self, estimate: Estimate, zones_of_track: Mapping[int, list[str]], blind: Set[str]
     ) -> tuple[AreaState, dict[str, AreaState]]:

@@ -23,6 +23,7 @@ class SiteState:
         """Carries on from the state under other settings."""
         self.monitor = before.monitor
         self.occupancy.resume(t_s, before.occupancy.held_until_s)
+        self._fence.resume(before._fence)
         self._visits.resume(before._visits)
 
     def update(self, estimate: Estimate) -> Snapshot:

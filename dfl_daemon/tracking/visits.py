@@ -37,6 +37,11 @@ class Fence:
         self._boundary = Stays([Area(id="boundary", polygon=boundary)]) if boundary else None
         self._exclusions = Stays(config.exclusions)
 
+    def resume(self, before: "Fence") -> None:
+        self._exclusions.since_s = before._exclusions.since_s
+        if self._boundary and before._boundary:
+            self._boundary.since_s = before._boundary.since_s
+
     def apply(self, estimate: Estimate) -> Estimate:
         t_s, targets = estimate.t_s, estimate.targets
         dropped = {track for track, _ in self._exclusions.update(t_s, targets)}

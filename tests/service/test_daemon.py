@@ -10,12 +10,16 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.store import Store, read_baseline
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.service import client
 from dfl_daemon.service.feed import open_feed
 from dfl_daemon.simulation.faults import Jammed
+from dfl_daemon.simulation.people import Person
 from dfl_daemon.site.config import load_config
 from tests.support.daemon import dfl
 from tests.support.programs import wait_for
@@ -56,6 +60,20 @@ def test_a_damaged_baseline_is_named_and_a_new_one_is_taken_up(rig):
     assert daemon.stop() == 0
     assert (baseline.parent / "drift.npz").exists()
     assert not client.reload_store(baseline.parent)
+
+
+def test_a_restored_baseline_brings_back_the_sleeper_in_its_drift(rig):
+    rig.play(Person.at(1, (2, 2)).stand(600))
+    rig.calibrate()
+    store = Store(rig.folder / "state")
+    path = store.folder / "baseline.npz"
+    sound, baseline = path.read_bytes(), read_baseline(path)
+    store.save_drift(Drift(baseline.taken_unix_s, np.zeros_like(baseline.level_db), np.array([[2.0, 2.0]])))
+    path.write_bytes(b"damaged")
+    rig.start().wait_log("is damaged")
+    path.write_bytes(sound)
+    client.reload_store(store.folder)
+    assert rig.seen.wait_json("positions", lambda line: line["presence"] is not None).json["presence"]
 
 
 def test_sighup_reloads_and_a_bad_file_changes_nothing(rig):

@@ -114,6 +114,14 @@ def test_silence_is_tampering_only_after_data_and_with_the_port_open():
     assert not site.state.silent(10).health.tamper
 
 
+def test_a_reload_keeps_the_tracks_in_a_margin_on_their_side_of_the_fence():
+    toml = "boundary = [[0, 0], [4, 0], [4, 6], [0, 6]]\n" + square("exclusions", "fan", 0, 0, 1.5)
+    before, after = Site(toml), Site(toml)
+    before.at(0, (1.4, 1), (3.9, 3))
+    after.state.resume(1, before.state)
+    assert [target.id for target in after.at(1, (1.6, 1), (4.1, 3)).estimate.targets] == [2]
+
+
 def test_a_reload_shortens_holds_and_ends_the_visits_of_removed_zones():
     before = Site(desk("off_delay_s = 900") + square("zones", "sofa", 4, 4, more="off_delay_s = 900"))
     before.at(0, (2, 2), (5, 5))
