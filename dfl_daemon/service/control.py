@@ -85,7 +85,7 @@ async def relay(worker: Worker, send: Progress) -> None:
     tap = unsent.append
     await worker.call(lambda: worker.input_taps.add(tap))
     try:
-        send(worker.pipeline.config.model_dump(mode="json", include={"nodes", "source"}))
+        send(worker.pipeline.config.wiring())
         while tap in worker.input_taps:
             await asyncio.sleep(RELAY_S)
             while unsent:

@@ -11,7 +11,7 @@ from pathlib import Path
 import structlog
 
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.calibration.store import Store
+from dfl_daemon.calibration.store import Store, other_nodes
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.outputs import diagnostics
 from dfl_daemon.outputs.mqtt import MqttOutput
@@ -192,10 +192,10 @@ class Daemon:
             config = config or running.config
             drift = await worker.call(running.estimator.drift) if running.estimator else None
             loaded = await asyncio.to_thread(load, config, replace(self._loaded, pipeline=running), drift)
-            same_nodes = config.nodes == running.config.nodes
-            if loaded.problem and same_nodes and (running.estimator or config is running.config):
+            same_mesh = not other_nodes(running.mesh, loaded.pipeline.mesh)
+            if loaded.problem and same_mesh and (running.estimator or config is running.config):
                 raise DflError(loaded.problem)
-            if rewired := not same_nodes or config.source != running.config.source:
+            if rewired := config.wiring() != running.config.wiring():
                 await asyncio.to_thread(self._inputs.close)
             self._loaded = loaded
             await worker.call(lambda: self._install(loaded))

@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 
 from dfl_daemon.errors import DflError
 from dfl_daemon.service.client import Json, NoDaemonError, replies
-from dfl_daemon.site.config import Config, Node
+from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
-from dfl_daemon.site.source_settings import SourceSettings
 from dfl_daemon.sources.live import make_decoder, open_inputs
 from dfl_drivers.recording import Event, Kind
 from dfl_drivers.rounds import Round
@@ -62,11 +61,10 @@ def open_feed(config: Config, on_problem: Callable[[str], None] = lambda problem
 
 def _from_daemon(config: Config, stack: ExitStack) -> Feed:
     lines = (reply["progress"] for reply in replies(config.site.state_dir, "feed"))
-    site = next(stack.enter_context(closing(lines)))
-    nodes, source = tuple(map(Node.model_validate, site["nodes"])), SourceSettings(**site["source"])
+    config = config.with_wiring(next(stack.enter_context(closing(lines))))
     wire = (line["event"] for line in lines)
     events = (Event(Kind(kind), stream, t_s, b64decode(data)) for kind, stream, t_s, data in wire)
-    return Feed(config.model_copy(update={"nodes": nodes, "source": source}), events, through_daemon=True)
+    return Feed(config, events, through_daemon=True)
 
 
 def _from_port(config: Config, stack: ExitStack, on_problem: Callable[[str], None]) -> Feed:

@@ -102,7 +102,7 @@ class Worker:
         before, self.pipeline = self.pipeline, pipeline
         pipeline.resume(self.now_s(), before)
         self._unsolved = 0
-        if (before.config.nodes, before.config.source) != (pipeline.config.nodes, pipeline.config.source):
+        if before.config.wiring() != pipeline.config.wiring():
             self.decoder, self._meter = make_decoder(pipeline.config), Meter()
             self.input_taps.clear()
             self.capture = None

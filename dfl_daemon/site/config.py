@@ -1,9 +1,9 @@
 """site.toml: its tables, and the rules that span them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -37,6 +37,16 @@ class Config(Section):
     mqtt: MqttSettings = MqttSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings | None = None
+
+    def wiring(self) -> dict[str, Any]:
+        """The nodes and the source, as JSON: all that it takes to turn bytes into rounds."""
+        return self.model_dump(mode="json", include={"nodes", "source"})
+
+    def with_wiring(self, wiring: Mapping[str, Any]) -> Self:
+        """This site, with the nodes and source of a recording or of the running daemon."""
+        nodes = tuple(map(Node.model_validate, wiring["nodes"]))
+        source = SourceSettings.model_validate(wiring["source"])
+        return self.model_copy(update={"nodes": nodes, "source": source})
 
     @model_validator(mode="after")
     def _tables_agree(self) -> Self:

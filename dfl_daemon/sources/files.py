@@ -11,8 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from dfl_daemon.errors import ConfigError, DflError
-from dfl_daemon.site.config import Config, Node
-from dfl_daemon.site.source_settings import SourceSettings
+from dfl_daemon.site.config import Config
 from dfl_daemon.sources.live import addresses, make_decoder, rss_encoding
 from dfl_drivers import packet_logs
 from dfl_drivers.delimited import read_rows
@@ -165,13 +164,11 @@ def _csi_part(files: Sequence[tuple[str, BufferedReader]], config: Config, skipp
 def _own_recording(name: str, file: BufferedReader, config: Config, skipped: Counter[str]) -> _Part:
     header, events = read_recording(file, skipped)
     try:
-        nodes = tuple(Node.model_validate(node) for node in header.site["nodes"])
-        source = SourceSettings.model_validate(header.site["source"])
+        then = config.with_wiring(header.site)
     except (ValidationError, KeyError, TypeError) as error:
         raise DflError(
             f"{name} describes its site in a way that this dfl cannot read: upgrade dfl"
         ) from error
-    then = config.model_copy(update={"nodes": nodes, "source": source})
     return _Part(name, then, header.files, _decode(events, then, skipped))
 
 

@@ -19,8 +19,7 @@ class Coverage:
     """The live share of the pairs that the baseline heard: of them all, and of those near each zone."""
 
     def __init__(self, baseline: Baseline, zone_ids: list[str], seen_by: Bools) -> None:
-        heard = np.isfinite(baseline.level_db).any(axis=1)
-        self._expected = np.bincount(baseline.mesh.pair_of_link, heard) > 0
+        self._expected = np.isfinite(baseline.mesh.fold(baseline.level_db))
         self._total = max(1, int(self._expected.sum()))
         self._zone_ids = np.array(zone_ids)
         weights = (seen_by & self._expected).astype(np.float32)

@@ -1,6 +1,7 @@
 """A real CSI log grows while the daemon follows it."""
 
 import random
+import signal
 import threading
 import time
 
@@ -31,7 +32,7 @@ def test_occupancy_follows_a_log_that_grows_in_ragged_pieces(data, tmp_path):
         site_file = write_site(tmp_path, [(0, 0), (3, 0)], source, f"[mqtt]\nport = {broker.port}")
         dfl("calibrate", "-c", site_file, "--from", data / "csi-room" / "A-0p.dat", "--until", 45)
         writer = threading.Thread(target=append)
-        with Daemon(site_file):
+        with Daemon(site_file) as daemon:
             writer.start()
             try:
                 seen.wait_state("occupancy", "OFF")
@@ -42,3 +43,10 @@ def test_occupancy_follows_a_log_that_grows_in_ragged_pieces(data, tmp_path):
             finally:
                 stop.set()
                 writer.join()
+
+            # Other links between the same nodes are taken up, and then need a baseline of their own.
+            site_file.write_text(site_file.read_text().replace("tx = 1\nrx = 2", "tx = 2\nrx = 1"))
+            daemon.process.send_signal(signal.SIGHUP)
+            daemon.wait_log("reloaded")
+            assert daemon.status()["reload_problem"] is None
+            seen.wait_json("health", lambda health: "links" in health["problems"].get("no_baseline", ""))
