@@ -46,6 +46,10 @@ class Census:
         return [track for track in self.tracks if track.id]
 
     @property
+    def starting(self) -> bool:
+        return self.watched_s < START_S
+
+    @property
     def strongest(self) -> Track | None:
         """A tentative track leads only when no confirmed one is holding its own."""
         sure = [track for track in self.people if not track.faint]
@@ -139,7 +143,7 @@ class Census:
             return False
         if track.furniture:
             return not self.quiet_s and (track.has_left_origin or (track.moving == 1 and not self.people))
-        return track.resting or self.watched_s < START_S or self._episode is not None
+        return track.resting or self.starting or self._episode is not None
 
     def _confirm(self, track: Track) -> None:
         fading = [other for other in self.people if other.faint and 0 < other.log_odds < FADING_ODDS]
@@ -150,7 +154,7 @@ class Census:
             if self._episode:
                 self._episode.hand_over(old, track)
         else:
-            track.in_wake = self.watched_s > START_S and bool(self.people)
+            track.in_wake = not self.starting and bool(self.people)
             track.id = next(self._ids)
         track.furniture = False
 

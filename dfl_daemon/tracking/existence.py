@@ -18,6 +18,7 @@ BESIDE_NODES_M = 0.6, 0.3  # from the edge; here a turned node looks like someon
 THIN_NATS = 15.0  # with less typical evidence, a person can pass for noise
 THIN_FLOOR_NATS = -2.0
 CALM_DEVIATION, DISTURBED_DEVIATION = 0.05, 0.15
+FRESH_DEVIATION, STALE_DEVIATION = 0.25, 0.45  # one still person gives less than the first
 
 # No column fits a person exactly, so each further one must be more than what the first leaves over.
 FURTHER_NATS = 3.0
@@ -38,6 +39,7 @@ class Scene:
     pairs: int  # that were heard
     channels: int
     deviation: float  # the mean of that view
+    starting: bool  # whoever is there now had no chance to be seen moving
     motion: bool
     shift: bool  # too slight to be motion, but a sign of life
     stirred_m: Floats  # where the latest motion was strongest
@@ -48,7 +50,7 @@ class Scene:
     @property
     def unaccounted(self) -> bool:
         """The room is not as it is when empty, and the mesh is too thin to rule a person out."""
-        return self.typical < THIN_NATS and self.deviation > DISTURBED_DEVIATION
+        return self.typical < THIN_NATS and DISTURBED_DEVIATION < self.deviation < STALE_DEVIATION
 
 
 def proposal_bar(scene: Scene, strongest: Track | None) -> float:
@@ -74,7 +76,10 @@ def margin(track: Track, scene: Scene, strongest: Track, depth_m: float) -> floa
 
 def _first_bar(scene: Scene, moving: float) -> float:
     """On a thin mesh, that the room has changed at all is the best evidence there is."""
-    bar, thin_bar = _usual_bar(scene, moving), max(scene.typical - THIN_NATS, THIN_FLOOR_NATS)
+    bar = _usual_bar(scene, 1.0 if scene.starting and scene.deviation < FRESH_DEVIATION else moving)
+    if scene.deviation > STALE_DEVIATION and not scene.shift:  # the change tells nothing, so wait for motion
+        return max(bar, STILL_SHARE * THIN_NATS)
+    thin_bar = max(scene.typical - THIN_NATS, THIN_FLOOR_NATS)
     return bar + ramp(scene.deviation, CALM_DEVIATION, DISTURBED_DEVIATION) * min(thin_bar - bar, 0)
 
 

@@ -14,7 +14,7 @@ from dfl_daemon.reconstruction.window import Views, Window
 from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
-from dfl_daemon.tracking.census import START_S, UNEXPLAINED_PATIENCE_S
+from dfl_daemon.tracking.census import UNEXPLAINED_PATIENCE_S
 from dfl_daemon.tracking.estimate import Estimate, Target
 from dfl_daemon.tracking.existence import Scene
 from dfl_daemon.tracking.nodes import NodeWatch
@@ -110,7 +110,7 @@ class People:
         if any(track.walked for track in census.people):  # from here on, the tracks tell who leaves
             self._unaccounted_s = 0.0
         present = bool(census.people) or (scene.unaccounted and self._unaccounted_s > 0)
-        pending = any(track.log_odds > 1 for track in census.tracks) and census.watched_s < START_S
+        pending = any(track.log_odds > 1 for track in census.tracks) and census.starting
         self._decided |= present or (census.watched_s >= DECIDE_S and not pending)
         return present if self._decided else None
 
@@ -121,7 +121,7 @@ class People:
         census = self._census
         walkers_m = _spots_m([track for track in census.people if track.walked])
         self._nodes.update(step_s, self._follower.recent_change_db(), views.motion, walkers_m)
-        if presence is not None and census.watched_s > START_S:
+        if presence is not None and not census.starting:
             self._follower.follow(
                 step_s, self._free_pairs(presence), not presence and census.quiet_s > DECIDE_S
             )

@@ -127,7 +127,9 @@ class Tracker:
             self._stir += (1 - math.exp(-dt_s / STIR_S)) * (stir - self._stir)
         stirred_m = self._grid.centres_m[lattice.cells[self._stir.argmax()]]
         channels, deviation = views.change.shape[1], mean_of(views.deviation)
-        return Scene(typical, pairs, channels, deviation, motion, views.shifted, stirred_m)
+        return Scene(
+            typical, pairs, channels, deviation, self.census.starting, motion, views.shifted, stirred_m
+        )
 
     def _reading(self, solver: Solver, problem: Problem, index: int) -> Reading:
         """From the column's amplitude in each task, under a prior that does not take it for a person."""
