@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import lapack
-from scipy.optimize import nnls
 
 from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.reconstruction.problem import Columns, Problem
@@ -105,6 +103,10 @@ class _Pool:
 
 
 def _non_negative(gram: Floats, match: Floats) -> Floats:
+    # These take longer to import than all the rest of dfl, and most commands never meet a crowd.
+    from scipy.linalg import lapack
+    from scipy.optimize import nnls
+
     root, failed = lapack.dpotrf(gram + RIDGE * gram.diagonal().max() * np.eye(len(gram)))
     if failed:  # the columns hold nothing but rounding
         return np.zeros_like(match)

@@ -84,7 +84,11 @@ def _heard(atoms: Floats, y: Floats, heard: Bools) -> tuple[Floats, Floats]:
 
 def _posterior(atoms: Floats, y: Floats, variance: Floats, noise: float) -> tuple[Floats, Floats, float]:
     """Eq. 16 to 19: the mean, each cell's 1 - alpha Σ, and the residual's norm."""
-    inverse = np.linalg.inv((atoms.T * variance) @ atoms + noise * np.eye(len(y)))
-    projected = atoms @ inverse
-    mean = variance * (projected @ y)
-    return mean, variance * np.einsum("cl,cl->c", projected, atoms), float(np.linalg.norm(y - mean @ atoms))
+    from scipy.linalg import blas, cholesky, lapack  # slow to import, and only this method needs it
+
+    scaled = atoms * np.sqrt(variance)[:, None]
+    theta = scaled.T @ scaled + noise * np.eye(len(y))
+    root_inverse = lapack.dtrtri(cholesky(theta.T, lower=True, check_finite=False), lower=1)[0]
+    white = blas.dtrmm(1.0, root_inverse, atoms.T, lower=1).T
+    mean = variance * (white @ (root_inverse @ y))
+    return mean, variance * np.einsum("cl,cl->c", white, white), float(np.linalg.norm(y - mean @ atoms))

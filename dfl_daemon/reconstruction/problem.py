@@ -1,6 +1,6 @@
 """A sparse problem y = Φθ + noise for each task, as the inner products that the solvers need."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,7 +73,7 @@ class _Rows:
         return self.weights * vector
 
     def power(self, cells: Ints, atoms: Floats) -> Floats:
-        power, load = self.basis.power[cells], self.basis.load[cells]
+        power, load = self.basis.power[cells], self.basis.load.take(cells, axis=0)
         rounding = self.basis.rounding * power
         if self.missing.size:
             lost = atoms[:, self.missing]
@@ -98,10 +98,18 @@ class Problem:
             [task.min_noise**2 for task in tasks], rounding / np.maximum(self.row_count, 1)
         )
         self._white_atoms: dict[int, list[Floats]] = {}
+        kinds = [(rows.basis, rows.missing.tobytes()) for rows in self.rows]
+        self._twins = [kinds.index(kind) for kind in kinds]
+
+    def each(self, product: Callable[[int], Floats]) -> list[Floats]:
+        """For each task, a product that has no y in it. Tasks with the same basis and rows share one."""
+        products = {task: product(task) for task in set(self._twins)}
+        return [products[task] for task in self._twins]
 
     def white_atoms(self, cell: int) -> list[Floats]:
         if cell not in self._white_atoms:
-            self._white_atoms[cell] = [rows.over_noise(rows.basis.atoms[cell]) for rows in self.rows]
+            rows = self.rows
+            self._white_atoms[cell] = self.each(lambda t: rows[t].over_noise(rows[t].basis.atoms[cell]))
         return self._white_atoms[cell]
 
     def products(self, cells: Ints) -> tuple[Floats, Floats]:
@@ -128,10 +136,12 @@ class Columns:
         """`cells` ascend. `atoms` saves gathering the same cells' atoms again in each solve."""
         self.cells = cells
         self._problem = problem
-        self._atoms = atoms or [task.basis.atoms[cells] for task in problem.tasks]
-        each = list(zip(problem.rows, self._atoms, strict=True))
-        self.power = np.array([rows.power(cells, atoms) for rows, atoms in each], dtype=float)  # φ'φ
-        self.match = np.array([atoms @ rows.white_y for rows, atoms in each], dtype=float)  # φ'y
+        self._atoms = atoms or problem.each(lambda t: problem.tasks[t].basis.atoms.take(cells, axis=0))
+        self.power = np.array(
+            problem.each(lambda t: problem.rows[t].power(cells, self._atoms[t])), float
+        )  # φ'φ
+        each = zip(problem.rows, self._atoms, strict=True)
+        self.match = np.array([atoms @ rows.white_y for rows, atoms in each], float)  # φ'y
         self._cross: dict[int, Floats] = {}
 
     @classmethod
@@ -158,8 +168,8 @@ class Columns:
     def cross(self, support: Sequence[int]) -> Floats:
         """Φ'φ, as [task, cell of the support, cell]."""
         if new := [cell for cell in support if cell not in self._cross]:
-            white = zip(*map(self._problem.white_atoms, new), strict=True)
-            products = np.array([np.array(z) @ atoms.T for z, atoms in zip(white, self._atoms, strict=True)])
+            white = list(zip(*map(self._problem.white_atoms, new), strict=True))
+            products = np.array(self._problem.each(lambda t: np.array(white[t]) @ self._atoms[t].T))
             self._cross.update(zip(new, products.swapaxes(0, 1), strict=True))
         cross = np.empty((len(self.power), len(support), len(self.cells)))
         for index, cell in enumerate(support):
