@@ -37,3 +37,22 @@ $(PEERS)/node_modules/.bin/node-red:
 
 test-node-red: .venv/installed $(PEERS)/node_modules/.bin/node-red
 	CI=true NODE_RED=$(PEERS)/node_modules/.bin/node-red $(BIN)/pytest tests/peers/check_node_red.py $(ARGS)
+
+# Every figure of docs/performance.md. Needs Linux, Mosquitto, Chromium and a quiet machine.
+BENCH := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks
+.PHONY: bench
+
+.venv/bench-installed: .venv/installed
+	$(BIN)/pip install --quiet --editable '.[bench]'
+	touch $@
+
+bench: .venv/bench-installed
+	$(BENCH).solvers
+	$(BENCH).replay
+	$(BENCH).decoding --gigabyte
+	$(BENCH).latency --nodes 24 --seconds 60
+	$(BENCH).latency --nodes 10 28 --seconds 20
+	$(BENCH).latency --nodes 24 --zones 0 256 --maps 0 20 --seconds 15
+	$(BENCH).campus
+	$(BENCH).scaling
+	$(BENCH).commands

@@ -1,12 +1,10 @@
 """Times the drivers, in CPU time: serial decoders, file readers, and CSI beside csiread.
 
-python benchmarks/decoding.py [--data FOLDER] [--gigabyte]
+python -m benchmarks.decoding [--data FOLDER] [--gigabyte]
 """
 
 import argparse
 import multiprocessing
-import os
-import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -16,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.recordings import DATA
+from benchmarks.timed_site import peak_mb
 from dfl_daemon.site.config import Config
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.sources.live import make_decoder, open_inputs
@@ -179,8 +179,7 @@ def live_csi(folder):
 def peak_of_replay(path):
     start_s = time.process_time()
     replay(path, csi_site())
-    peak_kb = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-    return time.process_time() - start_s, peak_kb / 1000
+    return time.process_time() - start_s, peak_mb()
 
 
 def gigabyte(folder):
@@ -190,14 +189,13 @@ def gigabyte(folder):
             file.write(block)
             block[:, 3:7].view("<u4")[:] += 1_000_000
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        cpu_s, peak_mb = fresh.submit(peak_of_replay, folder / "long.dat").result()
-    print(f"A 1 GB log to rounds: {cpu_s:.0f} s, at most {peak_mb:.0f} MB")
+        cpu_s, memory_mb = fresh.submit(peak_of_replay, folder / "long.dat").result()
+    print(f"A 1 GB log to rounds: {cpu_s:.0f} s, at most {memory_mb:.0f} MB")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    default_data = os.environ.get("DFL_DATA", Path(__file__).parents[2] / "shared" / "data")
-    parser.add_argument("--data", type=Path, default=default_data, help="the folder of real recordings")
+    parser.add_argument("--data", type=Path, default=DATA, help="the folder of real recordings")
     parser.add_argument("--gigabyte", action="store_true", help="also write and stream a 1 GB CSI log")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -10,7 +10,6 @@ import argparse
 import itertools
 import json
 import multiprocessing
-import re
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -22,6 +21,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from benchmarks.timed_site import peak_mb
 from dfl_daemon.simulation.rooms import OUTDOORS, random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
@@ -64,11 +64,11 @@ def watch_many(port: int, maps: int) -> int:
         return min(threads.map(watch, [port] * maps))
 
 
-def zone_tables(count: int) -> str:
+def zone_tables(count: int, side_m: float = SIDE_M) -> str:
     """Squares that tile the room."""
     across = int(np.ceil(np.sqrt(count)))
     corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-    polygons = [((corners + divmod(index, across)) * SIDE_M / across).tolist() for index in range(count)]
+    polygons = [((corners + divmod(index, across)) * side_m / across).tolist() for index in range(count)]
     return "".join(f'[[zones]]\nid = "z{index}"\npolygon = {p}\n' for index, p in enumerate(polygons))
 
 
@@ -108,7 +108,7 @@ def measure(folder: Path, nodes: int, zones: int, maps: int, seconds: float) -> 
         cpu_s = sum(daemon.cpu_times()[:2])
         written_s = np.array(play(chunks[warm:], closes[warm:]))
         cpu_s = sum(daemon.cpu_times()[:2]) - cpu_s
-        peak_kb = int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{daemon.pid}/status").read_text())[0])
+        memory_mb = peak_mb(daemon.pid)
         skipped = rig.daemon.status()["health"]["counters"]["skipped_solves"]
         # A message's `t` is when the daemon read the last byte, so its rounds are matched by their spacing.
         lines = [m for m in rig.seen.on("positions") if m.json["presence"] is not None]
@@ -117,7 +117,7 @@ def measure(folder: Path, nodes: int, zones: int, maps: int, seconds: float) -> 
     answer = np.searchsorted(read_s, written_s - scenario.round_s / 2)  # the next one, if it was skipped
     latency_ms = 1000 * (got_s[answer] - written_s)
     median_ms, p99_ms = np.percentile(latency_ms, [50, 99])
-    usage = 100 * cpu_s / seconds, peak_kb / 1024
+    usage = 100 * cpu_s / seconds, memory_mb
     return Result(len(written_s), skipped, median_ms, p99_ms, *usage, frames.result() if maps else 0)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.sites import real_site
 from dfl_daemon.calibration.store import Store
 from dfl_daemon.outputs.export import exporting
 from dfl_daemon.pipeline import Pipeline
@@ -62,13 +63,7 @@ def test_no_line_depends_on_later_data(site):
     ("name", "walk"), [("basement", "walk-1.txt"), ("field-one", "m-2.csv"), ("rooftop", "sep05-walk-2.csv")]
 )
 def test_no_line_of_a_real_recording_depends_on_later_data(data, tmp_path, name, walk):
-    suite = json.loads((data / "suites.json").read_text())[name]
-    folder, empty = data / suite["site"], suite["calibrate"]
-    nodes = np.loadtxt(folder / "nodes.csv", delimiter=",", skiprows=1)
-    source = "\n".join(f"{key} = {json.dumps(suite[key])}" for key in ("format", "channels") if key in suite)
-    write_site(tmp_path, nodes[:, 1:], source, first_id=int(nodes[0, 0]))
-    dfl("calibrate", "--from", folder / empty["file"], "--until", empty["until"], cwd=tmp_path)
-    assert_causal(tmp_path, folder / walk)
+    assert_causal(tmp_path, real_site(tmp_path, name)[0].with_name(walk))
 
 
 def test_nothing_stored_changes_and_an_export_changes_no_line(site):

@@ -1,0 +1,69 @@
+"""Site folders for the speed benchmarks, made and run with the commands that a user has."""
+
+import json
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.recordings import DATA
+from dfl_daemon.simulation.logs import write_link_table, write_truth
+from dfl_daemon.simulation.rooms import OUTDOORS, random_room
+from dfl_daemon.simulation.scenario import Scenario
+from dfl_daemon.simulation.walkers import random_walkers
+from tests.support.daemon import dfl, write_site
+
+SEED = 29  # of scenes that no setting was chosen on
+
+# A child's peak starts at its parent's size, so a small process stands between.
+METER = """import resource, subprocess, sys, time
+start_s = time.perf_counter()
+subprocess.run([sys.executable, "-m", "dfl_daemon", *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start_s, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)"""
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    peak_mb: float
+
+    def __str__(self):
+        return f"{self.wall_s:.2f} s, {self.peak_mb:.0f} MB"
+
+
+def cost(folder, *args, repeats=1):
+    """Of a whole `dfl` command, start-up included: the best of so many."""
+    command, costs = [sys.executable, "-c", METER, *map(str, args)], []
+    for _ in range(repeats):
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        costs.append(Cost(*map(float, done.stdout.split())))
+    return min(costs)
+
+
+def wall_s(work):
+    start_s = time.perf_counter()
+    work()
+    return time.perf_counter() - start_s
+
+
+def real_site(folder, name):
+    """Writes and calibrates the site of a suite of real recordings. Gives the suite's files."""
+    suite = json.loads((DATA / "suites.json").read_text())[name]
+    data, empty = DATA / suite["site"], suite["calibrate"]
+    nodes = np.loadtxt(data / "nodes.csv", delimiter=",", skiprows=1)
+    source = "\n".join(f"{key} = {json.dumps(suite[key])}" for key in ("format", "channels") if key in suite)
+    write_site(folder, nodes[:, 1:], source, first_id=int(nodes[0, 0]))
+    dfl("calibrate", "--from", data / empty["file"], "--until", empty["until"], cwd=folder)
+    return [data / case["file"] for case in suite["cases"]]
+
+
+def simulated_site(folder, nodes, side_m, walk_s):
+    """Writes site.toml, empty.txt, and one person's walk.txt with its truth.csv."""
+    room = random_room(SEED, nodes, OUTDOORS, (side_m, side_m))
+    walk = Scenario(room, random_walkers(room, 1, walk_s, seed=SEED), seed=SEED)
+    write_site(folder, room.nodes_m, 'format = "link-table"\nchannels = 1')
+    write_link_table(folder / "empty.txt", Scenario(room), 60)
+    write_truth(folder / "truth.csv", walk, walk_s, write_link_table(folder / "walk.txt", walk, walk_s))
+    return room
