@@ -4,6 +4,7 @@ python -m benchmarks.solvers [--scenes 30]
 """
 
 import argparse
+from unittest.mock import patch
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -11,14 +12,16 @@ from threadpoolctl import threadpool_limits
 from benchmarks.classic_rti import ClassicRti
 from benchmarks.papers import imaging, report, table1, takes
 from dfl_daemon.calibration.store import Calibration
+from dfl_daemon.reconstruction import papers
 from dfl_daemon.simulation import rooms
+from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.estimator import make_estimator
 
 SEED = 11  # of scenes that no setting was chosen on
-ROUNDS_S = 20.0
+ROUNDS_S = 12.0
 LAPLACE_PEERS = {
     "Student-t": "fastrvm",
     "Student-t, noise held": "fastrvm, given the paper's noise",
@@ -43,10 +46,27 @@ def laplace_beside_fastrvm(scenes):
     report.table("276 links, 900 pixels", ["ms", "Times as fast", "Mean error (m)", "Columns"], rows)
 
 
+def _numpy_posterior(atoms, y, variance, noise):
+    scaled = atoms * np.sqrt(variance)[:, None]
+    projected = atoms @ np.linalg.inv(scaled.T @ scaled + noise * np.eye(len(y)))
+    mean = variance * (projected @ y)
+    return mean, variance * np.einsum("cl,cl->c", projected, atoms), np.linalg.norm(y - mean @ atoms)
+
+
+def printed_in_numpy(site, y):
+    """NumPy has no triangular solver, so this inverts where `method = "paper"` uses a Cholesky factor."""
+    with patch.object(papers, "_posterior", _numpy_posterior):
+        return table1.printed_mbcs(site, y)
+
+
 def mbcs_beside_the_printed(scenes):
     setting = table1.Setting()
     site, trials = setting.site, list(setting.trials(scenes, SEED))
-    methods = {"MBCS as printed": table1.printed_mbcs, "Our MBCS": table1.our_mbcs}
+    methods = {
+        "As printed, in NumPy": printed_in_numpy,
+        "As printed, with LAPACK": table1.printed_mbcs,
+        "Our MBCS": table1.our_mbcs,
+    }
     table1.our_mbcs(site, trials[0].y)  # builds the dictionaries
     # In turns, so that a change in the machine's load meets both.
     runs = [[imaging.timed(method, site, trial.y) for method in methods.values()] for trial in trials]
@@ -67,9 +87,14 @@ def whole_rounds(nodes, channels):
     """From a round to its estimate, as the daemon's worker does it."""
     room = rooms.random_room(SEED, nodes)
     baseline, rows = takes.baseline_of(room.nodes_m, takes.rounds_of(Scenario(room, channels=channels))), {}
-    for people in range(3):
-        walkers = random_walkers(room, people, ROUNDS_S, seed=SEED) if people else ()
-        rounds = takes.rounds_of(Scenario(room, walkers, channels, seed=SEED), ROUNDS_S)
+    spots_m = np.random.default_rng(SEED).uniform(*room.bounds_m + np.array([[0.5], [-0.5]]), (4, 2))
+    crowds = {
+        "Empty": (),
+        "Two walk in": random_walkers(room, 2, ROUNDS_S, seed=SEED),
+        "Four appear at once": [Person.at(n, spot, 2).stand(ROUNDS_S) for n, spot in enumerate(spots_m, 1)],
+    }
+    for people in crowds.values():
+        rounds = takes.rounds_of(Scenario(room, people, channels, seed=SEED), ROUNDS_S)
         steps = {"Classic RTI": ClassicRti(baseline).locate} | {
             f"{solver}, {method}": _daemon_step(baseline, solver, method)
             for solver in ("laplace", "mbcs")
@@ -79,7 +104,7 @@ def whole_rounds(nodes, channels):
             cpu_ms = [1000 * imaging.timed(step, round_)[1] for round_ in rounds]
             rows.setdefault(name, []).append(f"{np.mean(cpu_ms):.2f} / {np.max(cpu_ms):.1f}")
     title = f"A round, mean / worst ms: {nodes} nodes, {channels} channel{'s' * (channels > 1)}"
-    report.table(title, ["Empty", "One person", "Two people"], rows)
+    report.table(title, crowds, rows)
 
 
 def _daemon_step(baseline, solver, method):
