@@ -28,7 +28,7 @@ from dfl_daemon.site.config import Config
 SEED = 23  # of scenes that no setting was chosen on
 ROUNDS, EMPTY_ROUNDS = 100, 30
 SWEEPS = {
-    "nodes": (10, 24, 48, 96, 128),
+    "nodes": (10, 24, 64, 128),
     "cells": (400, 1600, 6400, 14_400),
     "channels": (1, 4, 16, 64),
     "people": (0, 2, 5, 10, 20),
@@ -95,17 +95,18 @@ def measure(site):
 
 
 def plot(sweeps, path):
-    figure, panels = report.panels(2, len(sweeps), (2.4, 2.0))
+    figure, panels = report.panels(2, len(sweeps), (2.6, 2.0))
     for (name, results), (time, memory) in zip(sweeps.items(), panels.T, strict=True):
         sizes = list(results)
         for label, percent in (("Median", 50), ("p99", 99)):
             time.plot(sizes, [np.percentile(r.cpu_ms, percent) for r in results.values()], "o-", label=label)
         memory.plot(sizes, [r.peak_mb for r in results.values()], "o-", color="C2", label="Peak memory")
-        time.set(yscale="log", ylim=(0.2, 200))
+        time.set(yscale="log", ylim=(0.2, 200), yticks=[1, 10, 100], yticklabels=["1", "10", "100"])
         memory.set(xlabel=name, ylim=(0, 1.1 * max(r.peak_mb for s in sweeps.values() for r in s.values())))
         for axes in (time, memory):
             axes.set_xscale("symlog" if 0 in sizes else "log")
-            axes.set_xticks(sizes, map(str, sizes))
+            axes.set_xticks(sizes, map(str, sizes), fontsize=8)
+            axes.set_xlim(0.8 * sizes[0] or -0.3, 1.3 * sizes[-1])
             axes.xaxis.set_minor_locator(NullLocator())
             axes.grid(alpha=0.3)
     panels[0, 0].set_ylabel("ms a round")
@@ -121,7 +122,7 @@ def main():
     rows = {name: measure(site).row() for name, site in large.items()}
     report.table("100 nodes, 10,000 cells, 10 people", COLUMNS, rows)
     sweeps = {name: {n: measure(Site(**{name: n})) for n in sizes} for name, sizes in SWEEPS.items()}
-    rows = {f"{n:,} {name}": r.row() for name, results in sweeps.items() for n, r in results.items()}
+    rows = {f"{name}: {n:,}": r.row() for name, results in sweeps.items() for n, r in results.items()}
     report.table("The usual site, but for", COLUMNS, rows)
     plot(sweeps, plots / "scaling.png")
 

@@ -107,7 +107,9 @@ def _non_negative(gram: Floats, match: Floats) -> Floats:
     from scipy.linalg import lapack
     from scipy.optimize import nnls
 
-    root, failed = lapack.dpotrf(gram + RIDGE * gram.diagonal().max() * np.eye(len(gram)))
+    ridged = gram.copy("F")
+    ridged.flat[:: len(gram) + 1] += RIDGE * gram.diagonal().max()
+    root, failed = lapack.dpotrf(ridged, overwrite_a=True)
     if failed:  # the columns hold nothing but rounding
         return np.zeros_like(match)
     image: Floats = nnls(root, lapack.dtrtrs(root, match, trans=1)[0], maxiter=30 * len(gram))[0]
@@ -120,7 +122,8 @@ def _pair_moves(gram: Floats, match: Floats, held: Bools, fixed: int) -> Bools:
     Either of a pair may be nobody, so that this also adds, deletes, splits and merges.
     """
     nobody = len(held)
-    gram, match, held = np.pad(gram, (0, 1)), np.append(match, 0), np.append(held, False)
+    gram, given = np.zeros((nobody + 1, nobody + 1)), gram
+    gram[:-1, :-1], match, held = given, np.append(match, 0), np.append(held, False)
     movers = np.append(fixed + np.flatnonzero(held[fixed:]), nobody)
     leaving = movers[_pairs(len(movers))]
     pairs = np.arange(leaving.shape[1])
@@ -133,8 +136,8 @@ def _pair_moves(gram: Floats, match: Floats, held: Bools, fixed: int) -> Bools:
     power = (2 * cross + (cross * options).sum(axis=1, keepdims=True) / 2 + gram.diagonal())[:, free]
     gain = (match + (options @ match)[:, None] / 2)[:, free]
     first, second = _pairs(len(free))
-    length = np.abs(power[:, first] + power[:, second] + 2 * gram[free[first], free[second]]) ** 0.5
-    best = ((gain[:, first] + gain[:, second]) / (length + TINY)).argmax(axis=1)
+    length = np.abs(power.take(first, 1) + power.take(second, 1) + 2 * gram[free[first], free[second]]) ** 0.5
+    best = ((gain.take(first, 1) + gain.take(second, 1)) / (length + TINY)).argmax(axis=1)
     options[pairs, free[first[best]]] = options[pairs, free[second[best]]] = True
     return options[:, :-1]
 

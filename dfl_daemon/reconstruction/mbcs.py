@@ -138,11 +138,11 @@ class Mbcs:
     def _posterior(self, keep: Ints) -> tuple[Floats, Floats]:
         """μ and Σ of each task, for these cells of the support."""
         weight, people = self._weight(), keep.size
-        gram = weight[..., None] * self.support.gram[:, keep[:, None], keep]
+        gram = weight[..., None] * self.support.gram.take(keep, 1).take(keep, 2)
         pull = self._common / (self._own + people * self._common)
         prior_precision = (np.eye(people) - pull[..., None]) / self._own[..., None]
         covariance = np.linalg.inv(prior_precision + gram)
-        surprise = weight * self.support.match[:, keep] - self._mean * gram.sum(axis=2)
+        surprise = weight * self.support.match.take(keep, 1) - self._mean * gram.sum(axis=2)
         return self._mean + (covariance @ surprise[..., None])[..., 0], covariance
 
 

@@ -114,14 +114,12 @@ class Problem:
 
     def products(self, cells: Ints) -> tuple[Floats, Floats]:
         """Φ'Φ and Φ'y of each task, for these cells."""
-        gram, match = (
-            np.empty((len(self.rows), len(cells), len(cells))),
-            np.empty((len(self.rows), len(cells))),
-        )
-        for task, rows in enumerate(self.rows):
+        gram, match = [], []
+        for rows in self.rows:
             atoms = rows.basis.atoms.take(cells, axis=0)
-            gram[task], match[task] = atoms @ rows.over_noise(atoms).T, atoms @ rows.white_y
-        return gram, match
+            gram.append(atoms.dot(rows.over_noise(atoms).T))
+            match.append(atoms.dot(rows.white_y))
+        return np.array(gram, float), np.array(match, float)
 
     def precision(self, residual: Floats, fitted: Floats | float) -> Floats:
         """β of each task, from its squared residual and the number of amplitudes fitted to it."""
@@ -158,18 +156,16 @@ class Columns:
 
     def against(self, cells: Ints, image: Floats) -> Floats:
         """φ'Φx for an image x on any cells, as [task, cell]."""
-        products = np.empty_like(self.match)
-        for task, (rows, atoms) in enumerate(zip(self._problem.rows, self._atoms, strict=True)):
-            products[task] = atoms @ rows.over_noise(
-                image.astype(atoms.dtype) @ rows.basis.atoms.take(cells, axis=0)
-            )
-        return products
+        products, image = [], image.astype(self._atoms[0].dtype)
+        for rows, atoms in zip(self._problem.rows, self._atoms, strict=True):
+            products.append(atoms.dot(rows.over_noise(image.dot(rows.basis.atoms.take(cells, axis=0)))))
+        return np.array(products, float)
 
     def cross(self, support: Sequence[int]) -> Floats:
         """Φ'φ, as [task, cell of the support, cell]."""
         if new := [cell for cell in support if cell not in self._cross]:
             white = list(zip(*map(self._problem.white_atoms, new), strict=True))
-            products = np.array(self._problem.each(lambda t: np.array(white[t]) @ self._atoms[t].T))
+            products = np.array(self._problem.each(lambda t: np.dot(white[t], self._atoms[t].T)))
             self._cross.update(zip(new, products.swapaxes(0, 1), strict=True))
         cross = np.empty((len(self.power), len(support), len(self.cells)))
         for index, cell in enumerate(support):
@@ -195,8 +191,10 @@ class Support:
         self.cells[index : index + 1] = [cell]
         for task, white in enumerate(self._problem.white_atoms(cell)):
             rows = self._problem.rows[task]
-            self.gram[task, index] = self.gram[task, :, index] = rows.basis.atoms[self.cells] @ white
-            self.match[task, index] = rows.y @ white
+            self.gram[task, index] = self.gram[task, :, index] = rows.basis.atoms.take(self.cells, 0).dot(
+                white
+            )
+            self.match[task, index] = rows.y.dot(white)
 
     def reset(self, cells: list[int]) -> None:
         self.cells = cells
