@@ -29,7 +29,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.estimator import make_estimator
 
-FIRST_SEED = 5000  # no setting was chosen on a room from here on
+FIRST_SEED = 7000  # no setting was chosen on a room from here on
 SETTINGS = ReconstructionSettings()
 SURROUNDINGS = {"Outdoors": OUTDOORS, "Indoors": INDOORS}
 SETTLE_S = 4.0  # after the walkers set out, not scored

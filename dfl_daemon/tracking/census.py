@@ -24,7 +24,7 @@ BODY_M = 0.5
 EDGE_M = 0.6
 HANDOVER_M = 4.0
 GOT_UP_M = 0.7
-MIN_TRACE, MIN_CHANGE = 0.08, 0.06  # a sleeper below the nodes leaves twice this, and an empty spot a third
+MIN_TRACE = 0.06  # a sleeper below the nodes leaves twice this, and an empty spot a third
 # How long a track may stay motionless before it is taken for furniture.
 WALKED_PATIENCE_S, UNEXPLAINED_PATIENCE_S, IN_WAKE_PATIENCE_S = 12 * 3600.0, 1800.0, 60.0
 LIFELESS_S = 3 * 3600.0  # and the whole area; a sleeper turns sooner
@@ -109,7 +109,8 @@ class Census:
         walkers_about = scene.motion and any(not track.resting for track in self.people)
         for track in self.tracks:
             # Only someone who is plainly getting up is followed, lest their track stray to another.
-            rising = scene.shift and scene.plainly_shows(track) and not walkers_about
+            stirring = scene.motion and track.moving == 1 and not track.faint
+            rising = (stirring or (scene.shift and scene.plainly_shows(track))) and not walkers_about
             track.pinned = track.resting and not rising
         self.tracks.sort(key=lambda track: not track.id)
 
@@ -117,7 +118,7 @@ class Census:
         track.faint = margin < 0
         if track.resting:
             margin = max(margin, self._resting_margin(track))
-        plainly_gone = self.quiet_s > QUIET_S and track.reading.change < MIN_CHANGE
+        plainly_gone = self.quiet_s > QUIET_S and track.reading.change < MIN_TRACE
         rate_per_s = INNER_FALL_PER_S if depth_m > EDGE_M else FALL_PER_S
         if margin > 0 or not track.id or plainly_gone:
             rate_per_s = RISE_PER_S
@@ -126,10 +127,10 @@ class Census:
     def _resting_margin(self, track: Track) -> float:
         """Someone at rest needs only to leave a trace, and is checked for it only after a motion."""
         if not track.id and track.still_s < CHECK_S:
-            return min(track.reading.trace / MIN_TRACE, track.reading.change / MIN_CHANGE, 2) - 1
+            return 2 * ramp(min(track.reading.trace, track.reading.change), 0, 2 * MIN_TRACE) - 1
         if track.id and self.quiet_s > CHECK_S:
             return 1.0
-        return 2 * ramp(track.reading.change * (2 if track.still_s > CHECK_S else 1), 0, 2 * MIN_CHANGE) - 1
+        return 2 * ramp(track.reading.change * (2 if track.still_s > CHECK_S else 1), 0, 2 * MIN_TRACE) - 1
 
     def _consider(self, track: Track, bar: float) -> None:
         """Confirms a tentative track, or keeps it in the model for as long as it explains something."""
@@ -148,6 +149,8 @@ class Census:
     def _confirm(self, track: Track) -> None:
         fading = [other for other in self.people if other.faint and 0 < other.log_odds < FADING_ODDS]
         old = nearest([other for other in fading if not other.resting], track.position_m, HANDOVER_M)
+        if not old and self._episode and (riser := self._episode.riser(self.people)) and riser.faint:
+            old = nearest([riser], track.origin_m, GOT_UP_M + 1)
         if old and not track.resting:  # the same person, whom the old track has lost
             track.id, track.walked, track.in_wake, track.log_odds = old.id, old.walked, old.in_wake, MAX_ODDS
             old.id, old.log_odds = 0, -math.inf
@@ -162,7 +165,7 @@ class Census:
         if track.log_odds <= 0 and self._episode:
             self._episode.lose(track)
         track.walked = track.walked or (track.has_left_origin and not self.quiet_s)
-        track.resting &= math.dist(track.position_m, track.origin_m) < GOT_UP_M
+        track.resting &= not self._episode or math.dist(track.position_m, track.origin_m) < GOT_UP_M
         patience_s = IN_WAKE_PATIENCE_S if track.in_wake else UNEXPLAINED_PATIENCE_S
         if (
             track.still_s > (WALKED_PATIENCE_S if track.walked else patience_s)
@@ -176,5 +179,7 @@ class Census:
         for track in things:
             track.demote()
         for track in self.people:
-            if track.walked and not track.resting and self._mesh.depth_m(track.position_m) > BY_THE_WALL_M:
+            if track.walked and not track.resting and self._mesh.depth_m(track.seen_m) > BY_THE_WALL_M:
+                if math.dist(track.position_m, track.seen_m) > BODY_M:  # it strayed as its person lay down
+                    track.particles.gather_at(track.seen_m)
                 track.resting, track.origin_m = True, track.position_m

@@ -16,7 +16,7 @@ from dfl_daemon.tracking.track import Track, nearest
 EDGE_M = 0.65
 CROSSING_M, CROSSING_S = 0.25, 3.5  # a walker who was this far out this recently has gone
 DOORWAY_M = 1.0  # a track that begins this near the edge may be someone coming in
-STOPPED_M = 0.9
+STOPPED_M, LYING_M = 0.9, 1.3
 TOGETHER_S = 1.0  # so many must walk at once for this long to count
 RISING_S, RISING_STIR = 1.5, 0.15  # someone who gets up stirs their own spot first
 
@@ -54,8 +54,9 @@ class Episode:
                 self._crossed_s = self._seconds
 
     def hand_over(self, old: Track, new: Track) -> None:
-        if old in self._sitters:
-            self._sitters[new] = self._sitters.pop(old)
+        if self._sitters.pop(old, None) is not None:
+            self._got_up += 1
+            self._walkers[new] = True
         if old in self._walkers:
             self._walkers[new] = self._walkers.pop(old)
 
@@ -72,28 +73,29 @@ class Episode:
             return Outcome([], [])
         others = [track for track in people if track not in self._sitters]
         stopped = nearest(filter(scene.plainly_shows, people), scene.stirred_m, STOPPED_M)
-        at_edge = self._mesh.depth_m(scene.stirred_m) < EDGE_M or self._seconds - self._crossed_s < CROSSING_S
-        last_left = at_edge and not stopped
-        vacated = self._vacated(people, None if last_left else scene.stirred_m)
+        # Motion near the edge is placed on it, also that of someone who lies down there.
+        inside_m = [track.seen_m for track in others if self._mesh.depth_m(track.seen_m) > EDGE_M]
+        lay_down = any(math.dist(spot_m, scene.stirred_m) < LYING_M for spot_m in [*inside_m, *self._lost_m])
+        at_edge = self._mesh.depth_m(scene.stirred_m) < EDGE_M and not lay_down
+        last_left = (at_edge or self._seconds - self._crossed_s < CROSSING_S) and not stopped
+        vacated = [riser] if (riser := self.riser(people)) else []
+        if not last_left and nearest(vacated, scene.stirred_m, STOPPED_M):  # they have sat down again
+            vacated = []
         movers = max(together, self._came + self._got_up)
         staying = max(movers - max(self._left, last_left), not last_left)
 
         spots_m = [*self._lost_m] if last_left else [*self._lost_m, scene.stirred_m]
         sought_m = [spot_m for spot_m in spots_m if not nearest(people, spot_m, STOPPED_M)]
         sought_m = sought_m[: max(staying - len(others), 0)]
-        if (
-            not last_left
-        ):  # walkers are more easily missed than made up, so without an exit none is struck off
+        # Walkers are more easily missed than made up, so without an exit none is struck off.
+        if not last_left:
             return Outcome(vacated, sought_m)
         # Whoever moved last is the one who has gone.
         others.sort(key=lambda track: -track.still_s if track.walked else 0)
         gone = bool(others) and others[-1].faint and others[-1].still_s < CROSSING_S
         return Outcome(vacated + others[min(staying, len(others) - gone) :], sought_m)
 
-    def _vacated(self, people: list[Track], stopped_m: Floats | None) -> list[Track]:
-        """The track that stayed behind when its person got up, if there is one."""
-        sitters = [track for track in people if self._sitters.get(track, 0) > RISING_STIR]
-        first = max(sitters, key=self._sitters.__getitem__, default=None)
-        if not first or self._got_up or (stopped_m is not None and nearest([first], stopped_m, STOPPED_M)):
-            return []
-        return [first]
+    def riser(self, people: list[Track]) -> Track | None:
+        """The sitter whose person got up, while no track has been seen to go with them."""
+        stirred = [track for track in people if self._sitters.get(track, 0) > RISING_STIR]
+        return None if self._got_up else max(stirred, key=self._sitters.__getitem__, default=None)

@@ -36,7 +36,7 @@ class Scene:
     """What a solve says about the area as a whole."""
 
     typical: float  # the nats that a person would give, standing in a middling cell
-    pairs: int  # that were heard
+    pairs: int  # that were heard, counted once in each band
     channels: int
     deviation: float  # the mean of that view
     starting: bool  # whoever is there now had no chance to be seen moving

@@ -13,6 +13,7 @@ WOBBLE_M = 0.05  # in a second
 SWERVE_SHARE = 0.03  # of the particles start afresh nearby in each round: sharp turns, and our own mistakes
 SWERVE_M = 0.8
 SWERVE_PER_S = 0.015
+GATHERED_M = 0.12
 RADIUS_SHARE = 0.9
 
 
@@ -56,6 +57,10 @@ class Particles:
         weights = np.ones(PARTICLES)
         weights[swerves] = SWERVE_PER_S * dt_s / SWERVE_SHARE
         self._weigh(weights)
+
+    def gather_at(self, spot_m: Floats) -> None:
+        self.points_m = spot_m + GATHERED_M * self._rng.standard_normal((PARTICLES, 2))
+        self._weigh(np.ones(PARTICLES))
 
     def update(self, log_likelihood: Floats) -> None:
         self._weigh(self.weights * np.exp(np.maximum(log_likelihood - log_likelihood.max(), -50)))

@@ -31,7 +31,8 @@ class Track:
         self.peak_trace = 0.0
         self.moving = 0.0  # from 0 to 1
         self.age_s = self.still_s = 0.0
-        self.origin_m = self.seen_m = self._anchor_m = particles.position_m
+        self.origin_m = self._anchor_m = particles.position_m
+        self.seen_m = particles.position_m  # where it last showed plainly
 
         self.walked = False  # as only people do
         self.resting = False  # walked here and stopped, and so cannot be gone without moving again

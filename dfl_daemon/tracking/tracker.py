@@ -56,7 +56,9 @@ class Tracker:
         return scene
 
     def _track_at(self, spot_m: Floats) -> Track:
-        return self._track(spot_m + self._rng.normal(0, self._grid.cell_m, (PARTICLES, 2)))
+        track = self._track(np.tile(spot_m, (PARTICLES, 1)))
+        track.particles.gather_at(spot_m)
+        return track
 
     def _track(self, points_m: Floats) -> Track:
         return Track(Particles(points_m, self._bounds_m, self._rng))
@@ -115,10 +117,10 @@ class Tracker:
         weight = solver.precision * problem.trust * self._model.amplitudes
         expected = (weight * self._model.amplitudes)[:, None] * lattice.power
         self.fit = weight @ lattice.match / np.sqrt(1 + expected.sum(axis=0))
-        shadow = expected[DROP] / 2
-        broad = DEVIATION_SHARE * expected[DEVIATION : DEVIATION + len(views.deviation)].sum(axis=0) / 2
+        shadow, bands = expected[DROP] / 2, slice(DEVIATION, DEVIATION + len(views.deviation))
+        broad = DEVIATION_SHARE * expected[bands].sum(axis=0) / 2
         ranked = np.sort((shadow + broad)[self._inner])
-        typical, pairs = float(ranked[len(ranked) // 2]), max(1, int(problem.row_count[DEVIATION]))
+        typical, pairs = float(ranked[len(ranked) // 2]), max(1, int(problem.row_count[bands].sum()))
         if motion := views.stirred:
             if self.census.quiet_s > QUIET_S:
                 self._stir[:] = 0

@@ -68,6 +68,14 @@ def test_positions_are_finer_than_the_grid():
     assert cdist(spots_m, path_m).min(axis=1).mean() < 0.8 * cdist(snapped_m, path_m).min(axis=1).mean()
 
 
+def test_someone_who_stops_and_goes_on_stays_one_person():
+    room = random_room(300, 24)
+    first_m, second_m, third_m = stories.spots_m(room, 3)
+    person = Person.at(1, room.door(), t_s=6).walk(first_m).stand(5).walk(second_m).stand(4).walk(third_m)
+    found = estimates(Scenario(room, [person.stand(6).walk(first_m)]), person.end_s + 9)
+    assert {target.id for each in found for target in each.targets} == {1}
+
+
 def test_packet_loss_and_dead_nodes_cost_less_than_half():
     sound = stories.walk(ROOM, 1, 30)
     lossy = stories.walk(ROOM, 1, 30, loss=0.3, faults=[Dead(3), Dead(14)])
