@@ -2,6 +2,8 @@
 
 import asyncio
 
+import scipy.optimize  # noqa: F401  The solvers import it at need, which would hold up a live round.
+
 from dfl_daemon.cli.options import ConfigOption
 from dfl_daemon.service import logs
 from dfl_daemon.service.daemon import serve
