@@ -17,6 +17,7 @@ from dfl_daemon.tracking.estimate import Estimate, Target
 SUITES = "basement basement-self-taught basement-taught field-one field-sparse field-two field-walkers"
 SUITES = [*SUITES.split(), "rooftop", "rooftop-stale"]
 PLOTTED = "basement", "field-one", "rooftop"
+KEYS = "rmse_m", "found", "count_right", "ghost"
 METHODS = {
     "dfl": ReconstructionSettings(),
     "dfl, Laplace": ReconstructionSettings(solver="laplace"),
@@ -56,9 +57,6 @@ def one_channel():
         for name in methods
     }
     report.table("Basement, one channel, mean of the eight", ["RMSE, m", "Found", "Count", "Ghost"], rows)
-
-
-KEYS = "rmse_m", "found", "count_right", "ghost"
 
 
 def plot(results, folder):

@@ -27,7 +27,7 @@ MIN_LIVE = 0.25  # of the baseline's pairs; with fewer, nothing can be said
 DECIDE_S = 1.0  # before the first "nobody"
 MAX_STEP_S = 5.0
 # The particles know only the errors that change from round to round. These bring the radius to 90%.
-RADIUS_SCALE, MIN_RADIUS_M = 2.1, 0.18
+RADIUS_SCALE, MIN_RADIUS_M = 1.8, 0.17
 MOTION_HOLD_S = 1.0
 SHIELD_M = 0.5  # of excess path: the baseline is left alone on links this near a person
 GLOW_FROM, GLOW_TO = 1.5, 6.0  # the fit, in standard deviations, from which the image is lit and fully lit
