@@ -186,7 +186,11 @@ class Worker:
         zones = (zone.id for zone in pipeline.config.zones)
         self._deliver(self.report(state.Snapshot.unknown(Estimate(self.now_s()), zones, health)))
         if self._failures % FAILURES_BEFORE_RESET == 0:  # the estimator's own state may be the cause
-            self.install(Pipeline(pipeline.config, pipeline.calibration))
+            calibration = pipeline.calibration
+            if calibration and pipeline.estimator:  # the drift and the sleepers go only if that is not enough
+                drift = pipeline.estimator.drift() if self._failures == FAILURES_BEFORE_RESET else None
+                calibration = replace(calibration, drift=drift)
+            self.install(Pipeline(pipeline.config, calibration))
 
     def _note_port(self, stream: int, problem: str | None) -> None:
         if problem:

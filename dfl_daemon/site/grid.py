@@ -52,14 +52,14 @@ class Grid:
         rows, columns = self.shape
         return min(max(int(row), 0), rows - 1) * columns + min(max(int(column), 0), columns - 1)
 
-    def corners(self, points_m: Floats) -> tuple[Ints, Floats]:
-        """The four cells around each point and their bilinear weights, both as [corner, point]."""
-        rows, columns = self.shape
-        x, y = np.clip((points_m - self.centres_m[0]) / self.cell_m, 0, (columns - 1, rows - 1)).T
-        column, row = x.astype(np.intp), y.astype(np.intp)
+    def corners(self, points_m: Floats, stride: int = 1) -> tuple[Ints, Floats]:
+        """Of every so many cells, the four around each point, and their weights, as [corner, point]."""
+        last_row, last_column = ((size - 1) // stride for size in self.shape)
+        x, y = np.clip((points_m - self.centres_m[0]) / (stride * self.cell_m), 0, (last_column, last_row)).T
+        column, row, columns = x.astype(np.intp), y.astype(np.intp), self.shape[1]
         right, up = x - column, y - row
-        cell, across, above = row * columns + column, column < columns - 1, (row < rows - 1) * columns
-        cells = np.array([cell, cell + across, cell + above, cell + across + above])
+        cell, across, above = row * columns + column, column < last_column, (row < last_row) * columns
+        cells = stride * np.array([cell, cell + across, cell + above, cell + across + above])
         return cells, np.array([(1 - right) * (1 - up), right * (1 - up), (1 - right) * up, right * up])
 
     def lattice(self, stride: int) -> Ints:

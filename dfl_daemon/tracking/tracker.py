@@ -20,6 +20,7 @@ from dfl_daemon.tracking.track import Reading, Track
 TEMPER = 0.28  # link errors last for several rounds, so each round counts for a part
 EDGE_NATS, EDGE_M = 4.0, 0.45
 DEVIATION_SHARE = 0.5  # of its expected evidence; the rest goes to the errors that links share
+MAX_TRACK_ENTRIES = 1_000_000  # of a dictionary, for one track
 STIR_S = 0.4
 NEW_DROP_STIR = 0.05  # what a dB of it adds to a track's stir
 
@@ -93,10 +94,13 @@ class Tracker:
             track.observe(self._reading(solver, problem, index), dt_s, shifted)
 
     def _update(self, track: Track, solver: Solver, problem: Problem, index: int | None) -> None:
-        corners, weights = self._grid.corners(track.particles.points_m)
-        touched = np.zeros(len(self._log_prior), bool)
-        touched[corners] = True
-        cells, evidence = np.flatnonzero(touched), np.empty(len(touched))
+        for stride in (1, 2):  # a wide cloud on a large mesh makes do with every second cell
+            corners, weights = self._grid.corners(track.particles.points_m, stride)
+            touched = np.zeros(len(self._log_prior), bool)
+            touched[corners] = True
+            if len(cells := np.flatnonzero(touched)) * problem.row_count[DROP] < MAX_TRACK_ENTRIES:
+                break
+        evidence = np.empty(len(touched))
         evidence[cells] = solver.evidence(Columns(problem, cells), index) + self._log_prior[cells]
         at_particles = (evidence[corners] * weights).sum(axis=0)
         if not track.pinned:

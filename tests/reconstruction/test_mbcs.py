@@ -98,9 +98,14 @@ def test_a_quiet_task_in_small_units_does_not_decide_the_count():
     assert solved(Mbcs, [shadow, motion], 0).support.cells == [3]
 
 
-def test_a_negative_charge_adds_no_more_than_the_limit():
+def test_a_negative_charge_buys_one_newcomer_only():
     flat = Task(Basis(np.eye(40)), np.ones(40))
-    assert len(solved(Mbcs, [flat], -100).support.cells) == MAX_PEOPLE
+    assert len(solved(Mbcs, [flat], -100).support.cells) == 1
+
+
+def test_no_more_than_the_limit_are_added():
+    crowded = Task(Basis(np.eye(400)), (np.arange(400) < 2 * MAX_PEOPLE).astype(float))
+    assert len(solved(Mbcs, [crowded], -100).support.cells) == MAX_PEOPLE
 
 
 def test_counting_keeps_what_is_within_10_db_in_the_task_that_fits_best():

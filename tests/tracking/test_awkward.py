@@ -78,8 +78,9 @@ def test_a_line_of_nodes_gives_presence_and_no_position():
 def test_the_grid_interpolates_planes_and_finds_its_lattice(width_m, depth_m, x_m, y_m, stride):
     grid = Grid.around(np.array([[0, 0], [width_m, depth_m]]), 0.25)
     point_m, centres_m = np.array([x_m, y_m]), grid.centres_m
-    cells, weights = grid.corners(point_m[None])
-    assert weights[:, 0] @ centres_m[cells[:, 0]] == pytest.approx(np.clip(point_m, *centres_m[[0, -1]]))
+    cells, weights = grid.corners(point_m[None], stride)
+    last_m = centres_m[0] + 0.25 * stride * ((np.array(grid.shape[::-1]) - 1) // stride)
+    assert weights[:, 0] @ centres_m[cells[:, 0]] == pytest.approx(np.clip(point_m, centres_m[0], last_m))
     apart_m = np.linalg.norm(centres_m - point_m, axis=1)
     assert apart_m[grid.cell_at(point_m)] == pytest.approx(apart_m.min())
     nearest_m = centres_m[grid.lattice(stride).ravel()[grid.nearest_of_lattice(stride)]]
