@@ -1,4 +1,4 @@
-"""The sliding window: the latest rounds as three views of each pair of nodes."""
+"""The sliding window: the latest rounds as four views of each pair of nodes."""
 
 import math
 from collections import deque
@@ -57,6 +57,7 @@ class Window:
         self._empty_deviation = QUIET_DB2 + np.nan_to_num(self._band_power(baseline.fade * baseline.noise_db))
         self._empty_step = QUIET_DB2 + np.nan_to_num(self._mesh.fold((baseline.fade * baseline.step_db) ** 2))
         self._stirred_above = STIRRED + STIRRED_PER_DB2 * (self._empty_step.mean() - QUIET_DB2)
+        # Against an average, a reading has less noise than against another reading.
         self._empty_motion = QUIET_DB2 + 0.65 * (self._empty_step - QUIET_DB2)
         self._lately = np.full_like(baseline.level_db, np.nan)
         self._lately_share = -math.expm1(-baseline.round_s / LATELY_S)

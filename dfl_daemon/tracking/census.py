@@ -100,9 +100,7 @@ class Census:
                 if track.id:
                     self._follow_story(track)
                 elif track.log_odds > -math.inf:
-                    self._consider(
-                        track, existence.proposal_bar(scene, None if track is strongest else strongest)
-                    )
+                    self._consider(track, scene, None if track is strongest else strongest)
             self.tracks = [track for track in self.tracks if track.log_odds > 0]
         if self._episode and self.quiet_s > QUIET_S:
             self._end_episode(self._episode, scene)
@@ -132,19 +130,22 @@ class Census:
             return 1.0
         return 2 * ramp(track.reading.change * (2 if track.still_s > CHECK_S else 1), 0, 2 * MIN_TRACE) - 1
 
-    def _consider(self, track: Track, bar: float) -> None:
+    def _consider(self, track: Track, scene: Scene, rival: Track | None) -> None:
         """Confirms a tentative track, or keeps it in the model for as long as it explains something."""
-        if track.log_odds >= CONFIRM_ODDS and self._could_have_come(track):
+        if track.log_odds >= CONFIRM_ODDS and self._could_have_come(track, scene):
             self._confirm(track)
         elif not track.resting:
-            track.log_odds = min(max(track.log_odds, 0.01 * (track.evidence > bar)), CONFIRM_ODDS)
+            explains = track.evidence > existence.proposal_bar(scene, rival)
+            track.log_odds = min(max(track.log_odds, 0.01 * explains), CONFIRM_ODDS)
 
-    def _could_have_come(self, track: Track) -> bool:
+    def _could_have_come(self, track: Track, scene: Scene) -> bool:
         if nearest([other for other in self.people if not other.faint], track.position_m, BODY_M):
             return False
         if track.furniture:
             return not self.quiet_s and (track.has_left_origin or (track.moving == 1 and not self.people))
-        return track.resting or self.starting or self._episode is not None
+        # A whole person who grows out of the quiet has come too slowly to stir the mesh.
+        crept_in = scene.plainly_shows(track) and self.quiet_s > track.age_s + START_S
+        return track.resting or self.starting or crept_in or self._episode is not None
 
     def _confirm(self, track: Track) -> None:
         fading = [other for other in self.people if other.faint and 0 < other.log_odds < FADING_ODDS]

@@ -56,7 +56,7 @@ class People:
         self._t_s, self._moved_s = 0.0, -math.inf
         self._round_s, self._unsolved_s = baseline.round_s, 0.0
         self._unaccounted_s = 0.0  # how much longer a changed room may count as a presence
-        self._decided = False
+        self._decided, self._newest_id = False, 0
 
     def take(self, round_: Round) -> None:
         if self.window.take(round_.t_s, self._follower.take(round_)):
@@ -80,7 +80,10 @@ class People:
         scene = self._tracker.step(sound, dt_s)
         presence, people = self._presence(scene, dt_s), self._census.people
         self._keep_up(views, presence)
-        if presence and (scene.motion or any(track.moving == 1 for track in people)):
+        newest_id = max((track.id for track in people if not track.recalled), default=0)
+        arrived = newest_id > self._newest_id and not self._census.starting  # however slowly they came
+        self._newest_id = max(self._newest_id, newest_id)
+        if presence and (scene.motion or arrived or any(track.moving == 1 for track in people)):
             self._moved_s = self._t_s
         if presence is None:
             return Estimate(self._t_s, live_pairs=live, node_faults=self._nodes.faults)

@@ -76,6 +76,13 @@ def test_someone_who_stops_and_goes_on_stays_one_person():
     assert {target.id for each in found for target in each.targets} == {1}
 
 
+def test_someone_who_creeps_in_at_two_centimetres_a_second_trips_motion():
+    creeper = Person.at(1, ROOM.door(2, outside_m=0.5), t_s=8).walk((2.5, 1.5), speed_m_s=0.02)
+    found = estimates(Scenario(ROOM, [creeper]), creeper.end_s)
+    assert any(each.motion for each in found)
+    assert found[-1].count == 1
+
+
 def test_packet_loss_and_dead_nodes_cost_less_than_half():
     sound = stories.walk(ROOM, 1, 30)
     lossy = stories.walk(ROOM, 1, 30, loss=0.3, faults=[Dead(3), Dead(14)])
