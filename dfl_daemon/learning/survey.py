@@ -18,7 +18,6 @@ class Survey:
     def __init__(self, baseline: Baseline) -> None:
         self._baseline = baseline
         self._sums: dict[tuple[int, int], Floats] = {}  # [(total, count), value]
-        self.seconds = 0.0
 
     def add(self, spot_m: Floats, views: Views) -> None:
         change = self._baseline.mesh.fold_channels(views.change)
@@ -29,7 +28,6 @@ class Survey:
                 return
             self._sums[key] = np.zeros((2, len(values)), np.float32)
         self._sums[key] += np.nan_to_num(values), np.isfinite(values)
-        self.seconds += self._baseline.round_s
 
     def model(self, surveyed: bool, taken_unix_s: float) -> LinkModel:
         baseline = self._baseline

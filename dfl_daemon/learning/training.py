@@ -65,7 +65,8 @@ def learn(
             rows.append(
                 (round_.t_s, *((targets[0].x_m, targets[0].y_m) if len(targets) == 1 else [np.nan] * 2))
             )
-        return np.array(rows)[:, 0], np.array(rows)[:, 1:], estimator
+        table = np.array(rows)
+        return table[:, 0], table[:, 1:], estimator
 
     def views() -> Iterator[Views]:
         window = Window(baseline)

@@ -13,6 +13,7 @@ from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.census import UNEXPLAINED_PATIENCE_S
 from dfl_daemon.tracking.estimate import Estimate
+from dfl_daemon.tracking.people import DECIDE_S
 from dfl_drivers.rounds import Round
 
 SMOOTH_S = 0.5
@@ -22,7 +23,6 @@ START_RATIO, KEEP_RATIO = 3.0, 2.2  # the RMS change in a moment, over the empty
 HOLD_RATIO = 5.0  # the RMS distance from the empty level, over the empty room's
 CAPS = 3 * np.array([[START_RATIO], [HOLD_RATIO]]) ** 2  # so that one wild round is not enough
 LINGER_S = 3.0
-DECIDE_S = 1.0
 
 
 class LoneLinks:
