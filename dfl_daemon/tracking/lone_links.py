@@ -56,8 +56,12 @@ class LoneLinks:
         self._powers += heard.any(axis=2) * (np.minimum(power, CAPS) - self._powers) / self._smooth_rounds
         step, distance = np.sqrt((self._powers * np.isfinite(self._changes).any(axis=(0, 2))).max(axis=1))
         self._motion = bool(step > (KEEP_RATIO if self._motion else START_RATIO))
-        if self._motion or self._recalled:
-            self._moved_s, self._recalled = round_.t_s, False
+        if self._recalled:  # with no lingering: the first answer rests on the links alone
+            self._moved_s, self._recalled = round_.t_s - LINGER_S, False
+            self._powers[1] = np.minimum(power, CAPS)[1]
+            distance = np.sqrt(self._powers[1].max())
+        if self._motion:
+            self._moved_s = round_.t_s
         still_s = round_.t_s - self._moved_s
         held = self._present and bool(distance > HOLD_RATIO) and still_s < UNEXPLAINED_PATIENCE_S
         self._present = still_s < LINGER_S or held

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dfl_daemon.calibration.capture import Capture
+from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.simulation.rooms import perimeter
 from dfl_daemon.site.grid import Grid
@@ -33,13 +34,13 @@ READINGS = {
 METHODS = [ReconstructionSettings(solver=s, method=m) for s in ("laplace", "mbcs") for m in ("dfl", "paper")]
 
 
-def estimator_on(layout, method=METHODS[2]):
+def estimator_on(layout, method=METHODS[2], drift=None):
     nodes_m = LAYOUTS[layout]
     mesh = Mesh(tuple(range(len(nodes_m))), nodes_m, ring_links(len(nodes_m)))
     level_db, capture = np.full((len(mesh.links), 1), -60, np.float32), Capture(mesh)
     for index in range(12):
         capture.add(Round(0.2 * index, ("0",), level_db))
-    return make_estimator(method, Calibration(capture.finish(0))), level_db
+    return make_estimator(method, Calibration(capture.finish(0), drift=drift)), level_db
 
 
 @settings(max_examples=60)
@@ -72,6 +73,16 @@ def test_a_line_of_nodes_gives_presence_and_no_position():
     states = [(found[index].presence, found[index].motion, found[index].count) for index in (0, 39, 79, 299)]
     assert states == [(None, None, None), (False, False, 0), (True, True, None), (False, False, 0)]
     assert not any(each.targets for each in found)
+
+
+@pytest.mark.parametrize(("drop_db", "presence"), [(0, False), (6, True)])
+def test_lone_links_hold_someone_through_a_restart_only_if_they_still_show(drop_db, presence):
+    held = Drift(0, np.zeros((20, 1), np.float32), resting_m=np.full((1, 2), np.nan))
+    (estimator, level_db), found = estimator_on("line", drift=held), set()
+    for index in range(400):
+        estimator.take(Round(0.2 * index, ("0",), level_db - drop_db))
+        found.add(estimator.solve().presence)
+    assert found == {None, presence}
 
 
 @given(st.floats(0, 5), st.floats(0, 5), st.floats(-1, 6), st.floats(-1, 6), st.integers(1, 5))
