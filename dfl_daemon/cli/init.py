@@ -26,7 +26,7 @@ def init(
     ] = None,
     first_id: Annotated[int, typer.Option(metavar="N", min=0, max=255, help="The first one's id.")] = 1,
     node_list: Annotated[
-        Path | None, typer.Option("--from", metavar="CSV", help="Or a list of id, x and y, in metres.")
+        Path | None, typer.Option("--from", metavar="CSV", help="Or a list of [id,] x and y, in metres.")
     ] = None,
     site_id: Annotated[
         str | None, typer.Option("--id", metavar="ID", help="Names the topics. Default: the file's name.")
@@ -47,7 +47,7 @@ def init(
     if format_ == "intel5300":
         raise ConfigError("a CSI site needs its links too: start from a copy of config/intel5300.toml")
     if node_list and not (size or count):
-        nodes = read_nodes(node_list)
+        nodes = read_nodes(node_list, first_id)
     elif size and count and not node_list:
         nodes = round_rectangle(*_rectangle_m(size), count, first_id)
     else:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from statistics import mode
 from typing import Self
 
 import numpy as np
@@ -18,6 +19,7 @@ from dfl_drivers.tinyos import TinyOsDecoder
 SAMPLE_BYTES = 1 << 16  # enough for three passes of the largest ring
 ENOUGH = 4  # packets; noise never gives so many
 BAUDS = (57_600, 115_200, 38_400, 19_200, 230_400, 9_600)
+UNREADABLE = ("baud", "layout")
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Framing:
 
 def is_framed(config: Config, data: bytes) -> bool:
     """Whether the bytes are packets of any kind that we know, which shows that the baud rate is right."""
-    return all(finding.code != "baud" for finding in framing_findings(config, data))
+    return all(finding.code not in UNREADABLE for finding in framing_findings(config, data))
 
 
 def framing_findings(config: Config, data: bytes) -> list[Finding]:
@@ -78,6 +80,10 @@ def framing_findings(config: Config, data: bytes) -> list[Finding]:
         cause = "The gateway sends sound TinyOS frames, but they hold no packets of this ring."
         fix = "Check the ids in [[nodes]], and that the nodes run the firmware of firmware_notes/ring.md."
         return [Finding("firmware", cause, fix)]
+    if layout := _maybe_layout(sample, min(given.ids)):
+        cause = f"The bytes are sound, but in a layout that dfl does not read: {layout}."
+        fix = "Make the firmware send one of the packets in firmware_notes/packets.md."
+        return [Finding("layout", cause, fix)]
     cause = f"{len(data):,} bytes came, with no packet of any known format: the baud rate is likely wrong."
     fix = (
         f"[source] baud is {config.source.baud}. A MICAz or IRIS sends at 57600, and a TelosB at 115200. "
@@ -86,13 +92,32 @@ def framing_findings(config: Config, data: bytes) -> list[Finding]:
     return [Finding("baud", cause, fix)]
 
 
+def _maybe_layout(sample: bytes, first_id: int) -> str | None:
+    """Describes packets of one length round a fixed mark.
+
+    A wrong baud rate can give a regular mark too, but neither a known one, nor an id that counts up.
+    """
+    common = [
+        Counter(sample[at : at + size] for at in range(len(sample))).most_common(100) for size in (2, 1)
+    ]
+    for mark in (multispin.SUFFIX, *(mark for marks in common for mark, _ in marks)):
+        pieces = sample.split(mark)
+        size = mode(map(len, pieces))
+        bodies = np.array([list(piece) for piece in pieces if len(piece) == size])
+        if len(bodies) < 2 * ENOUGH or bodies.size < len(sample) / 2:
+            continue
+        counts_up = ((np.diff(bodies, axis=0) == 1).mean(axis=0) > 0.5) & (bodies.min(axis=0) <= first_id + 1)
+        if mark == multispin.SUFFIX or counts_up.any():
+            return f"packets of {size + len(mark)} bytes, each with {mark.hex(' ').upper()}"
+    return None
+
+
 def _trials(given: Framing, sample: bytes, frames: TinyOsDecoder) -> Iterator[Framing]:
     """Framings that the bytes hint at. Of two that fit as well, the first is nearer to the given one."""
     octets = np.frombuffer(sample, np.uint8)
     shapes = [("bare", period - 2, given.end_byte) for period in _periods(octets == given.end_byte)]
-    shapes += [
-        ("multispin", period // 2 - 3, given.end_byte) for period in _periods(octets == multispin.SUFFIX[1])
-    ]
+    for period in _periods(octets == multispin.SUFFIX[1]):
+        shapes += [("multispin", nodes, given.end_byte) for nodes in multispin.node_counts(period)]
     period = len(given.ids) + 2
     for end_byte, _ in Counter(octets[period:][octets[period:] == octets[:-period]].tolist()).most_common(1):
         shapes.append(("bare", len(given.ids), end_byte))

@@ -55,7 +55,8 @@ def _csi_findings(levels: Levels) -> Iterator[Finding]:
     ends = np.array(levels.mesh.node_ids)[levels.mesh.links[levels.heard == 0]]
     if len(ends):
         cause = f"Nothing came on {named('link', (f'{tx}>{rx}' for tx, rx in ends))}."
-        fix = "Check that the sender sends 802.11n frames, the link's address, and the receiver's logger."
+        fix = "Check that the sender sends 802.11n frames, that they are as the link describes them, "
+        fix += "and the receiver's logger."
         yield Finding("silent_links", cause, fix)
 
 

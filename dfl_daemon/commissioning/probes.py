@@ -13,7 +13,7 @@ from serial.tools.list_ports import comports
 
 from dfl_daemon.commissioning.diagnosis import Diagnosis, diagnose
 from dfl_daemon.commissioning.findings import Finding
-from dfl_daemon.commissioning.framing import BAUDS, is_framed
+from dfl_daemon.commissioning.framing import BAUDS, UNREADABLE, is_framed
 from dfl_daemon.commissioning.template import PLACEHOLDER_PORT
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.outputs.broker import explain, make_client
@@ -93,7 +93,7 @@ def examine(
     found = diagnose(config, events, data_port_beside(port, ports) if port else None)
     if through_daemon:
         return replace(found, summary=f"{found.summary}, through the daemon and with its settings")
-    garbled = any(finding.code == "baud" for finding in found.findings)
+    garbled = any(finding.code in UNREADABLE for finding in found.findings)
     if garbled and port and (baud := _find_baud(config, port, progress)):
         cause = f"The gateway sends at {baud} baud, not {config.source.baud}."
         return replace(found, findings=[Finding("baud", cause, f"Set [source] baud = {baud}.")])

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.site.config import MAX_NODES, Node
-from dfl_drivers.delimited import read_table
+from dfl_drivers.delimited import read_table, usual_width
 from dfl_drivers.errors import DriverError
 
 MAX_LIST_BYTES = 128 << 10
@@ -63,18 +63,22 @@ def round_rectangle(width_m: float, depth_m: float, count: int, first_id: int) -
     return [Node(id=id_, x=round(x, 2), y=round(y, 2)) for id_, (x, y) in enumerate(spots, first_id)]
 
 
-def read_nodes(path: Path) -> list[Node]:
-    """In the order of their ids, which is that of a ring's slots however the list is sorted."""
+def read_nodes(path: Path, first_id: int = 1) -> list[Node]:
+    """In the order of their ids, which is that of a ring's slots however the list is sorted.
+
+    A list of x and y alone is numbered from `first_id`.
+    """
     if path.is_file() and path.stat().st_size > MAX_LIST_BYTES:
         raise ConfigError(f"{path} is over the limit of 128 KiB for a list of at most {MAX_NODES} nodes")
     try:
-        records = read_table(path, ("id", "x", "y"))
+        records = read_table(path, ("x", "y") if usual_width(path) == 2 else ("id", "x", "y"))
     except DriverError as error:
         raise ConfigError(str(error)) from error
     if len(records) > MAX_NODES:
         raise ConfigError(f"{path} has {len(records)} nodes, and the limit is {MAX_NODES}: split the site")
     nodes: dict[float, Node] = {}
-    for line, (id_, x_m, y_m) in records:
+    for number, (line, values) in enumerate(records, first_id):
+        id_, x_m, y_m = (number, *values)[-3:]
         if id_ in nodes:
             raise ConfigError(f"{path}: line {line}: id {id_:g} stands twice: give each node its own id")
         try:

@@ -18,6 +18,7 @@ from dfl_daemon.simulation.wire import Chunk
 from dfl_daemon.site.config import Config
 from dfl_drivers.intel5300 import encode, encode_frame
 from dfl_drivers.intel5300.live import CsiDecoder
+from dfl_drivers.intel5300.senders import INJECTION_ADDRESS
 from dfl_drivers.rounds import Round
 
 CARRIER_HZ = 2.437e9  # Wi-Fi channel 6
@@ -43,8 +44,9 @@ BAND = Band(
 _FILTER = 10 ** (-EDGE_LOSS_DB / 20 * (SUBCARRIERS / 28) ** 4)
 
 
-def address(node: int) -> str:
-    return f"02:00:00:00:00:{node:02x}"
+def payload_bytes(node: int) -> int:
+    """Cards in monitor mode must all use one address, so each injects packets of a length of its own."""
+    return 100 + node
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +75,8 @@ class CsiScenario:
         """The site's file. Its daemon follows the `log_paths` of the file's own folder."""
         logs = dict(zip(self.receivers, self.log_paths(Path()), strict=True))
         links = (
-            f'\n[[source.links]]\ntx = {tx}\nrx = {rx}\naddress = "{address(tx)}"\nfile = "{logs[rx]}"\n'
+            f"\n[[source.links]]\ntx = {tx}\nrx = {rx}\npayload_bytes = {payload_bytes(tx)}\n"
+            f'file = "{logs[rx]}"\n'
             for tx, rx in (self.slots + 1).tolist()
         )
         return self.scenario.site_toml("intel5300") + "".join(links)
@@ -94,7 +97,8 @@ class CsiScenario:
         times_s = ticks(1 / self.packet_hz, seconds, start_s)
         for instant in scenario.instants(times_s, self.slots, BAND, age_s, senders, rng):
             turn = round(instant.t_s * self.packet_hz)
-            frames = [encode_frame(address(slot + 1), turn, turn.to_bytes(8)) for slot in range(nodes)]
+            payloads = (turn.to_bytes(payload_bytes(slot + 1)) for slot in range(nodes))
+            frames = [encode_frame(INJECTION_ADDRESS, payload=payload) for payload in payloads]
             stamp_us = clock_us[receivers] + 1e6 * rate[receivers] * (instant.t_s - age_s[senders])
             heard, csi, rssi_db, agc_db = _receive(instant, scenario.loss, rng)
             logs: defaultdict[int, bytes] = defaultdict(bytes)
@@ -117,8 +121,9 @@ class CsiScenario:
     def rounds(self, seconds: float = math.inf, start_s: float = 0.0) -> Iterator[tuple[Round, Truth]]:
         """The records through the daemon's own decoder, each round with the truth as it closes."""
         source = self.config().source
-        addresses = [{row: source.links[row].address for row in rx.links} for rx in source.receivers]
-        decoder = CsiDecoder(addresses, self.slots.tolist(), source.rate_hz)
+        decoder = CsiDecoder(
+            [source.senders(rx) for rx in source.receivers], self.slots.tolist(), source.rate_hz
+        )
         for chunk in self.records(seconds, start_s):
             for round_ in decoder.feed(*chunk):
                 yield round_, self.scenario.truth(round_.t_s)

@@ -1,12 +1,14 @@
 """The [source] table of site.toml."""
 
 import re
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from dfl_daemon.site.section import Section
+from dfl_drivers.intel5300.senders import INJECTION_ADDRESS, Sender, Senders
 
 Byte = Annotated[int, Field(ge=0, le=0xFF)]
 SERIAL_FORMATS = ("tinyos", "bare", "multispin")
@@ -18,9 +20,17 @@ class Link(Section):
     tx: int
     rx: int
     address: str | None = None  # the sender's; needed where a log holds other senders too
+    payload_bytes: int | None = Field(None, ge=1, le=7935)  # these two tell apart senders of one address
+    first_byte: Byte | None = None
     file: Path | None = None
     listen: str | None = None
     offset_s: float | None = Field(None, ge=-1e10, le=1e10)  # when the log starts, on a clock common to all
+
+    @property
+    def sender(self) -> Sender | None:
+        if (self.address, self.payload_bytes, self.first_byte) == (None, None, None):
+            return None
+        return Sender(self.address or INJECTION_ADDRESS, self.payload_bytes, self.first_byte)
 
     @field_validator("address")
     @classmethod
@@ -71,6 +81,9 @@ class SourceSettings(Section):
     rate_hz: float = Field(10.0, ge=2, le=100)
     links: tuple[Link, ...] = ()
 
+    def senders(self, receiver: Receiver) -> Senders:
+        return {row: self.links[row].sender for row in receiver.links}
+
     @property
     def receivers(self) -> tuple[Receiver, ...]:
         """In the order in which the links first name them."""
@@ -115,10 +128,10 @@ class SourceSettings(Section):
         for receiver in self.receivers:
             if receiver.file and receiver.listen:
                 raise ValueError(f"receiver {receiver.id} has both file and listen: keep one")
-            addresses = {self.links[row].address for row in receiver.links} - {None}
-            if len(receiver.links) > max(1, len(addresses)):
+            pairs = combinations(self.senders(receiver).values(), 2)
+            if not all(one and other and one.differs_from(other) for one, other in pairs):
                 raise ValueError(
                     f"receiver {receiver.id} hears several senders: give each of its links the "
-                    "sender's own address, so that they can be told apart"
+                    "sender's own payload_bytes, first_byte or address, so that they can be told apart"
                 )
         return self

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.site.config import Config
-from dfl_daemon.sources.live import addresses, make_decoder, rss_encoding
+from dfl_daemon.sources.live import make_decoder, rss_encoding
 from dfl_drivers import packet_logs
 from dfl_drivers.delimited import read_rows
 from dfl_drivers.errors import DriverError
@@ -148,7 +148,7 @@ def _csi_parts(files: list[tuple[str, BufferedReader]], config: Config, skipped:
 def _csi_part(files: Sequence[tuple[str, BufferedReader]], config: Config, skipped: Counter[str]) -> _Part:
     source = config.source
     logs = [
-        Log(name, file, addresses(source, receiver), receiver.offset_s)
+        Log(name, file, source.senders(receiver), receiver.offset_s)
         for (name, file), receiver in zip(files, source.receivers, strict=True)
     ]
 

@@ -12,7 +12,6 @@ from dfl_drivers.errors import DriverError
 from dfl_drivers.inputs import Reads, reading
 from dfl_drivers.intel5300.live import CsiDecoder
 from dfl_drivers.intel5300.privacy import read_stripped
-from dfl_drivers.intel5300.senders import Addresses
 from dfl_drivers.log_inputs import FileFollower, listen
 from dfl_drivers.multispin import MultiSpinDecoder
 from dfl_drivers.packets import PacketDecoder
@@ -22,7 +21,7 @@ from dfl_drivers.rounds import RoundDecoder
 from dfl_drivers.rss import RssEncoding
 from dfl_drivers.tinyos import TinyOsDecoder
 
-__all__ = ["RoundDecoder", "addresses", "make_decoder", "open_inputs", "rss_encoding"]
+__all__ = ["RoundDecoder", "make_decoder", "open_inputs", "rss_encoding"]
 
 
 def make_decoder(config: Config) -> RoundDecoder:
@@ -30,7 +29,7 @@ def make_decoder(config: Config) -> RoundDecoder:
     _require_live_format(source)
     if source.format == "intel5300":
         link_slots = [(node_ids.index(link.tx), node_ids.index(link.rx)) for link in source.links]
-        return CsiDecoder([addresses(source, rx) for rx in source.receivers], link_slots, source.rate_hz)
+        return CsiDecoder([source.senders(rx) for rx in source.receivers], link_slots, source.rate_hz)
     rss = rss_encoding(source)
     packets: PacketDecoder
     try:
@@ -50,10 +49,6 @@ def rss_encoding(source: SourceSettings) -> RssEncoding:
     return RssEncoding(
         source.rss or ("cc2420" if source.format in ("tinyos", "bare") else "dbm"), source.not_heard
     )
-
-
-def addresses(source: SourceSettings, receiver: Receiver) -> Addresses:
-    return {row: source.links[row].address for row in receiver.links}
 
 
 @contextmanager
@@ -77,7 +72,7 @@ def open_inputs(
 def _inputs(source: SourceSettings) -> list[Callable[[], Reads]]:
     _require_live_format(source)
     if source.format == "intel5300":
-        return [partial(read_stripped, _log_input(rx), addresses(source, rx)) for rx in source.receivers]
+        return [partial(read_stripped, _log_input(rx), source.senders(rx)) for rx in source.receivers]
     if source.port is None:
         raise ConfigError('[source] needs the gateway\'s port, such as port = "/dev/serial/by-id/..."')
     return [partial(read_port, source.port, source.baud)]

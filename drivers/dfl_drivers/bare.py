@@ -29,9 +29,9 @@ class BareDecoder(ShapeFramer):
             b"%s.{%d}%s.{%d}" % (one_of(node_id), slot, one_of(0, rss.marker), nodes - slot - 1)
             for node_id, slot in self._slots.items()
         )
-        super().__init__(b"(?:%s)%s" % (bodies, one_of(end_byte)), nodes + 2, id_offset=0)
+        super().__init__({nodes + 2: b"(?:%s)%s" % (bodies, one_of(end_byte))}, id_offset=0)
 
     def feed(self, data: bytes) -> list[Packet]:
-        buffer, starts = self._frame(data)
+        buffer, runs = self._frame(data)
         slots, end = self._slots, self._length - 1
-        return [(slots[buffer[at]], buffer[at + 1 : at + end], ONLY_CHANNEL) for at in starts]
+        return [(slots[buffer[at]], buffer[at + 1 : at + end], ONLY_CHANNEL) for run in runs for at in run]

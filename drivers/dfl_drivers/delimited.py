@@ -14,7 +14,9 @@ import io
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from statistics import mode
 from typing import BinaryIO, NamedTuple
 
 from dfl_drivers.errors import DriverError
@@ -102,9 +104,21 @@ def read_table(path: Path, columns: Sequence[str], may_be_empty: Collection[str]
     The header may have any order, letter case and further columns, a unit of m or s, and titles
     above it. A file without one must hold exactly these columns, in this order.
     """
+    with _table(path) as rows:
+        return _records(rows, columns, may_be_empty)
+
+
+def usual_width(path: Path) -> int:
+    """The number of cells that most rows of a small table have."""
+    with _table(path) as rows:
+        return mode([len(row.cells) for row in _without_comments(rows)][::-1] or [0])  # titles lose a tie
+
+
+@contextmanager
+def _table(path: Path) -> Iterator[list[Row]]:
     try:
         with path.open("rb") as file:
-            return _records(list(_rows(file)), columns, may_be_empty)
+            yield list(_rows(file))
     except OSError as error:
         raise DriverError(f"cannot read {path}: {error.strerror}") from error
     except DriverError as error:

@@ -1,6 +1,10 @@
 """Turns a log's time stamps into seconds since its first row, from earlier rows alone."""
 
+import math
+
 DAY_S = 86_400.0
+EPOCH_S = 1e9, 1e10  # from 2001 on
+LONGEST_ROUND_S = 10.0
 JITTER_S = 1.0
 USUAL_PACKET_S = 0.009  # a TinyOS ring's slot, until the log has shown its own
 RATE_SECONDS = 30  # how far back the packet rate is averaged
@@ -27,6 +31,36 @@ class SteadyClock:
             self._t_s += max(step_s, 0.0)
         self._doubted = False
         return self._t_s
+
+
+class RoundClock:
+    """For a link table, whose stamps are milliseconds, or seconds since 1970.
+
+    A machine that has been up for two weeks counts its milliseconds in the same range, so the first
+    step decides.
+    """
+
+    def __init__(self) -> None:
+        self._steady, self._within_second = SteadyClock(), WithinSecond()
+        self._first: float | None = None
+        self._per_second: int | None = None
+        self._last, self._whole = math.nan, True
+
+    def is_plain(self, stamp: float) -> bool:
+        """Takes each stamp before `maybe_time` does. No ring makes a round in under a millisecond."""
+        if not 0 <= stamp < 1e15:
+            return False
+        step, self._last = stamp - self._last, stamp
+        if self._first is not None and not self._per_second:
+            in_seconds = EPOCH_S[0] <= self._first < EPOCH_S[1] and abs(step) < LONGEST_ROUND_S
+            self._per_second = 1 if in_seconds else 1000
+        return not (self._per_second == 1000 and 0 < step < 1)
+
+    def maybe_time(self, stamp: float) -> float | None:
+        self._first = stamp if self._first is None else self._first
+        t_s = self._steady.maybe_time((stamp - self._first) / (self._per_second or 1))
+        self._whole = self._whole and stamp.is_integer() and self._per_second != 1000
+        return self._within_second.time(t_s) if t_s is not None and self._whole else t_s
 
 
 class WithinSecond:

@@ -1,4 +1,7 @@
-"""Utah's multi-Spin packet: counter, node id, RSS in dBm, correlations, channel, and 0xBEEF."""
+"""Utah's multi-Spin packet: counter, node id, RSS in dBm, correlations, channel, and 0xBEEF.
+
+Its shorter form has no correlations, and a spare byte after the channel.
+"""
 
 import struct
 from collections.abc import Sequence
@@ -31,14 +34,26 @@ class MultiSpinDecoder(ShapeFramer):
 
     def __init__(self, node_ids: Sequence[int]) -> None:
         self._slots = slots_by_id(node_ids)
-        nodes = len(node_ids)
-        bodies = b"|".join(
-            b"%s.{%d}%s.{%d}" % (one_of(node_id), slot, one_of(NOT_MEASURED), 2 * nodes - slot - 1)
+        nodes, channel = len(node_ids), one_of(*CHANNELS)
+        head = b"..(?:%s)" % b"|".join(
+            b"%s.{%d}%s.{%d}" % (one_of(node_id), slot, one_of(NOT_MEASURED), nodes - slot - 1)
             for node_id, slot in self._slots.items()
         )
-        super().__init__(b"..(?:%s)%s%s" % (bodies, one_of(*CHANNELS), SUFFIX), 2 * nodes + 6, id_offset=2)
+        long, short = 2 * nodes + 6, nodes + 7
+        self._channel_at = {long: long - 3, short: short - 4}
+        tails = {long: b".{%d}%s" % (nodes, channel), short: channel + b"."}
+        super().__init__({length: head + tail + SUFFIX for length, tail in tails.items()}, id_offset=2)
 
     def feed(self, data: bytes) -> list[Packet]:
-        buffer, starts = self._frame(data)
-        slots, end, channel = self._slots, 3 + len(self._slots), self._length - 3
-        return [(slots[buffer[at + 2]], buffer[at + 3 : at + end], buffer[at + channel]) for at in starts]
+        buffer, runs = self._frame(data)
+        slots, end, channel_at = self._slots, 3 + len(self._slots), self._channel_at
+        return [
+            (slots[buffer[at + 2]], buffer[at + 3 : at + end], buffer[at + channel_at[run.step]])
+            for run in runs
+            for at in run
+        ]
+
+
+def node_counts(packet_bytes: int) -> tuple[int, int]:
+    """The size of the ring if this is a long packet, and if it is a short one."""
+    return packet_bytes // 2 - 3, packet_bytes - 7

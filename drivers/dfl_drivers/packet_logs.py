@@ -2,7 +2,8 @@
 
 packet-csv has a row for each packet: id, one reading for each node, hour, minute, second and
 perhaps millisecond. link-table has a row for each round: every link on each channel, then the
-time in milliseconds. No round depends on a later row, so an unfinished last round is left out.
+time in milliseconds or epoch seconds. No round depends on a later row, so an unfinished last round
+is left out.
 """
 
 import math
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 
 from dfl_drivers.delimited import Row, maybe_numbers
 from dfl_drivers.errors import DriverError
-from dfl_drivers.log_clock import DAY_S, JITTER_S, SteadyClock, WithinSecond
+from dfl_drivers.log_clock import DAY_S, JITTER_S, RoundClock, SteadyClock, WithinSecond
 from dfl_drivers.packets import ONLY_CHANNEL
 from dfl_drivers.ring import MIN_STEP_S, RoundAssembler
 from dfl_drivers.rounds import Round
@@ -148,10 +149,10 @@ def read_link_table(
 ) -> Iterator[Round]:
     """Without `channels`, the first row that fits the nodes shows how many there are."""
     links = nodes * (nodes - 1)
-    tally, clock = Tally(skipped), SteadyClock()
-    last_s, last_stamp_ms = -math.inf, math.nan
+    tally, clock = Tally(skipped), RoundClock()
+    last_s = -math.inf
     for row, values in tally.numbers(rows):
-        *readings, stamp_ms = values
+        *readings, stamp = values
         found, rest = divmod(len(readings), links)
         if rest or not found or channels not in (None, found):
             fit = (
@@ -163,13 +164,13 @@ def read_link_table(
             continue
         if found > MAX_CHANNELS:
             raise DriverError(f"line {row.line} holds {found} channels, and the limit is {MAX_CHANNELS}")
-        step_ms, last_stamp_ms = stamp_ms - last_stamp_ms, stamp_ms
         with np.errstate(over="ignore"):
             level_db = np.array(readings, np.float32).reshape(found, links).T.copy()
         level_db[(level_db > LINK_TABLE_LOST_ABOVE_DBM) | (level_db < WEAKEST_DBM)] = np.nan
-        if not 0 <= stamp_ms < 1e15 or 0 < step_ms < 1:
-            tally.skip(row, "bad_time", f"{row.cells[-1].strip()[:40]} is not a plain time in milliseconds")
-        elif (t_s := clock.maybe_time(stamp_ms / 1000)) is None:
+        if not clock.is_plain(stamp):
+            given = row.cells[-1].strip()[:40]
+            tally.skip(row, "bad_time", f"{given} is not a plain time in milliseconds, or in epoch seconds")
+        elif (t_s := clock.maybe_time(stamp)) is None:
             tally.skip(row, "time_went_back", "its time is before that of the row above")
         elif np.isnan(level_db).all():
             tally.skip(row, "nothing_heard", "it holds no reading in dBm")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from dfl_drivers.errors import DriverError
@@ -38,16 +38,17 @@ def one_of(*values: int) -> bytes:
 
 
 class ShapeFramer:
-    """Finds packets of a fixed length that have no checksum, by their shape alone.
+    """Finds packets that have no checksum, by their shape alone. `shapes` has a pattern for each length.
 
     Readings can mimic one packet, so sync takes two in a row from successive nodes, or any three.
     """
 
-    def __init__(self, shape: bytes, length: int, id_offset: int) -> None:
+    def __init__(self, shapes: Mapping[int, bytes], id_offset: int) -> None:
         self.counts: Counter[str] = Counter()
-        self._run = re.compile(b"(?:%s)*+" % shape, re.DOTALL)
-        self._two = re.compile(b"(?:%s){2}" % shape, re.DOTALL)
-        self._length = length
+        # No possessive quantifier: in Debian 12's Python it ends a match inside a packet that is cut short.
+        self._runs = {length: re.compile(b"(?:%s)*" % shape, re.DOTALL) for length, shape in shapes.items()}
+        self._two = re.compile(b"|".join(b"(?:%s){2}" % shape for shape in shapes.values()), re.DOTALL)
+        self._length = self._longest = max(shapes)
         self._id_offset = id_offset
         self._buffer = b""
         self._synced = False
@@ -56,41 +57,40 @@ class ShapeFramer:
         self.counts["noise_bytes"] += len(self._buffer)
         self._buffer, self._synced = b"", False
 
-    def _frame(self, data: bytes) -> tuple[bytes, list[int]]:
-        """A buffer, and where in it each packet starts."""
-        buffer, length = self._buffer + data, self._length
-        starts: list[int] = []
-        at = 0
+    def _frame(self, data: bytes) -> tuple[bytes, list[range]]:
+        """A buffer, and where the packets of each run in it start. A run's step is their length."""
+        buffer, runs, at = self._buffer + data, [], 0
         while True:
             if not self._synced:
                 at = self._seek(buffer, at)
             if not self._synced:
                 break
-            end = self._run_end(buffer, at)
-            starts += range(at, end, length)
+            end = self._run_end(buffer, at, len(buffer))
+            runs.append(range(at, end, self._length))
             at = end
-            if len(buffer) - at < length:
+            if len(buffer) - at < self._length:
                 break
             self._synced = False
             self.counts["sync_lost"] += 1
         self._buffer = buffer[at:]
-        return buffer, starts
+        return buffer, runs
 
-    def _run_end(self, buffer: bytes, at: int) -> int:
-        run = self._run.match(buffer, at)
+    def _run_end(self, buffer: bytes, at: int, limit: int) -> int:
+        run = self._runs[self._length].match(buffer, at, limit)
         return run.end() if run else at
 
     def _seek(self, buffer: bytes, start: int) -> int:
         """Where sync is regained, or else the first place where more bytes may yet regain it."""
-        length, at = self._length, start
+        at = start
         while two := self._two.search(buffer, at):
-            at = two.start()
-            successive = buffer[at + length + self._id_offset] == buffer[at + self._id_offset] + 1
-            self._synced = successive or self._two.match(buffer, at + length) is not None
-            if self._synced or len(buffer) < at + 3 * length:
+            at, self._length = two.start(), len(two[0]) // 2
+            third_end = two.end() + self._length
+            successive = buffer[at + self._length + self._id_offset] == buffer[at + self._id_offset] + 1
+            self._synced = successive or self._run_end(buffer, two.end(), third_end) == third_end
+            if self._synced or len(buffer) < third_end:
                 break
             at += 1
         else:
-            at = max(at, len(buffer) - 2 * length + 1)
+            at = max(at, len(buffer) - 2 * self._longest + 1)
         self.counts["noise_bytes"] += at - start
         return at

@@ -25,6 +25,7 @@ from dfl_daemon.sources.files import open_recording
 from dfl_drivers import bare, tinyos
 from dfl_drivers.recording import Event, Kind
 from dfl_drivers.rss import RssEncoding
+from tests.support.rings import shortened
 
 LAB = rooms.laboratory()
 FORMATS = ("tinyos", "bare", "multispin")
@@ -100,6 +101,20 @@ def test_a_wrong_baud_rate(format, baud):
     assert misread(ring(format)[0].data, baud, baud) == ring(format)[0].data
     garbled = [chunk._replace(data=misread(chunk.data, 57_600, baud)) for chunk in ring(format)]
     assert "57600" in only("baud", site(format=format, baud=baud), garbled)
+
+
+def test_the_short_multispin_packet_is_recognised():
+    short = [chunk._replace(data=shortened(chunk.data)) for chunk in ring("multispin")]
+    assert not findings(site(format="multispin"), short)
+    assert 'format = "multispin"' in only("framing", site(), short)
+    assert "slots for 20 nodes" in only("node_count", site(LAB.nodes_m[:18], "multispin"), short)
+
+
+@pytest.mark.parametrize("suffix", [b"\xef\xbe", b"\r\n", b"\x55"], ids=bytes.hex)
+def test_an_unknown_layout_is_not_blamed_on_the_baud_rate(suffix):
+    chunks = [chunk._replace(data=chunk.data[2:-3] + suffix) for chunk in ring("multispin")]
+    said = only("layout", site(format="multispin"), chunks)
+    assert f"packets of {41 + len(suffix)} bytes" in said and "baud" not in said
 
 
 @pytest.mark.parametrize("sent", ENCODINGS)

@@ -59,6 +59,15 @@ def test_every_commented_setting_loads():
     assert [(node.x, node.y) for node in config.nodes] == list(map(tuple, LAB_M))
 
 
+@pytest.mark.parametrize("text", ["0.00  0.00\n5.50  4.00\n", "Our 2 nodes\ny;x\n0;0\n4;5,5\n", "0,0\n5.5,4"])
+def test_a_node_list_of_x_and_y_alone_is_numbered_by_row(tmp_path, text):
+    (path := tmp_path / "nodes.txt").write_text(text)
+    assert [(node.id, node.x, node.y) for node in read_nodes(path, 0)] == [(0, 0, 0), (1, 5.5, 4)]
+    path.write_text("node,x,y\n7,0,0\n3,5,4")  # ids under another name must not be replaced
+    with pytest.raises(ConfigError, match="header must name id"):
+        read_nodes(path)
+
+
 def test_a_node_list_as_a_spreadsheet_saves_it(tmp_path):
     (path := tmp_path / "nodes.csv").write_text(
         "\ufeffOur nodes\r\nY (m);ID;X (m)\r\n\r\n2,5;2;0\r\n0;1;1,25\r\n"

@@ -27,7 +27,9 @@ def survivors(chunks):
     return [
         (count, sender, csi.tobytes())
         for batch in batches
-        for count, sender, csi in zip(batch.headers["count"].tolist(), batch.senders, batch.iq, strict=True)
+        for count, sender, csi in zip(
+            batch.headers["count"].tolist(), batch.frames["address"], batch.iq, strict=True
+        )
     ], +decoder.counts
 
 

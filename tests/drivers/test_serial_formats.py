@@ -8,14 +8,17 @@ from dfl_drivers.bare import BareDecoder
 from dfl_drivers.multispin import MultiSpinDecoder
 from dfl_drivers.rss import CC2420, RssEncoding
 from dfl_drivers.tinyos import Network, TinyOsDecoder
-from tests.support.rings import heard_dbm, packets_of, pieces
+from tests.support.rings import heard_dbm, packets_of, pieces, shortened
 
 DECODERS = {"tinyos": TinyOsDecoder, "bare": BareDecoder, "multispin": MultiSpinDecoder}
+DECODERS["short multispin"] = MultiSpinDecoder
 IDS = range(1, 7)
 every_format = pytest.mark.parametrize("format", DECODERS)
 
 
 def stream(format, passes=5):
+    if format == "short multispin":
+        return list(map(shortened, stream("multispin", passes)))
     return [packet for seed in range(passes) for packet in packets_of(format, heard_dbm(6, seed))]
 
 
@@ -70,6 +73,13 @@ def test_chunking_changes_nothing(format, noise, at, cut, seed):
     assert len(whole[0]) >= 22
     assert decode(format, pieces(data, seed)) == whole
     assert decode(format, pieces(data, seed, longest=1)) == whole
+
+
+def test_both_multispin_packets_give_the_same_readings_and_channel():
+    long, short = stream("multispin"), stream("short multispin")
+    assert (len(long[0]), len(short[0])) == (2 * 6 + 6, 6 + 7)
+    assert decode("multispin", short) == decode("multispin", long)
+    assert decode("multispin", [b"".join(short + long)])[0] == 2 * decode("multispin", long)[0]
 
 
 @every_format

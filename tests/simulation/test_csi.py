@@ -32,6 +32,11 @@ def test_rounds_have_a_row_for_each_of_the_sites_links():
     assert np.isnan(level_db).mean() < 0.02
 
 
+def test_every_frame_is_one_that_a_card_in_monitor_mode_measures():
+    frame = next(EMPTY.records(1)).data
+    assert frame[7:19] == 2 * bytes.fromhex("0016ea123456")
+
+
 def test_a_dead_card_empties_its_own_rows():
     cards = CsiScenario(Scenario(ROOM, faults=[Dead(2)]), links=[(3, 1), (2, 1), (1, 4), (3, 2)])
     assert np.isnan(played(cards)).all(axis=(0, 2)).tolist() == [False, True, False, True]

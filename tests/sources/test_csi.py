@@ -4,6 +4,8 @@ import pytest
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.sources.live import make_decoder
 from dfl_drivers.intel5300 import encode, encode_frame
+from dfl_drivers.intel5300.privacy import Stripper
+from dfl_drivers.intel5300.senders import INJECTION_ADDRESS
 from tests.support.csi import OURS, OURS_TOO, STRANGER, channel, csi_records, csi_site, shape_db
 from tests.support.rings import assert_same_rounds
 
@@ -69,6 +71,22 @@ def test_senders_are_told_apart_by_address(read):
         read(csi_site(), log)
     with pytest.raises(DflError, match="connector_log=0x5"):
         read(site, b"".join(csi_records(20)))
+
+
+@pytest.mark.parametrize(
+    "marks", [("payload_bytes", 50, 60), ("first_byte", 1, 2)], ids=lambda marks: marks[0]
+)
+def test_injectors_share_one_address_and_are_told_apart_by_their_payloads(read, marks):
+    key, first, second = marks
+    site = csi_site({"tx": 1, "rx": 2, key: first}, {"tx": 3, "rx": 2, key: second})
+    frames = [encode_frame(INJECTION_ADDRESS, 0, bytes([n + 1]) * (50 + 10 * n)) for n in range(3)]
+    frames.append(encode_frame(STRANGER, 0, b"\1" * 50))
+    log = b"".join(frames[n % 4] + encode(channel(n % 4), n * 10_000) for n in range(90))
+    decoder = make_decoder(site)
+    stripped = Stripper(site.source.senders(site.source.receivers[0])).feed(log)
+    for rounds in (read(site, log)[0], [*decoder.feed(1, stripped), *decoder.tick(60)][:1]):
+        expected_db = [shape_db(channel(n)) for n in (0, 1)]
+        np.testing.assert_allclose(rounds[-1].level_db[:, :-1], expected_db, atol=1e-4)
 
 
 def test_logs_are_aligned_by_shared_frames_or_offsets_and_never_by_guess(read):

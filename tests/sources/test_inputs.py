@@ -17,6 +17,7 @@ from dfl_daemon.sources.recorder import Recorder
 from dfl_drivers import ports
 from dfl_drivers.intel5300 import RecordDecoder, encode_frame
 from dfl_drivers.intel5300.privacy import Stripper
+from dfl_drivers.intel5300.senders import Sender
 from tests.support.csi import OURS, STRANGER, channel, csi_records, csi_site
 from tests.support.rings import pieces, ring_site
 
@@ -180,11 +181,23 @@ def test_no_payload_or_stranger_reaches_a_recording_from_the_tcp_listener(tmp_pa
     assert read(site, saved)[1]["other_senders"] == 38
 
 
+def test_a_log_that_is_joined_inside_a_record_is_not_damaged():
+    log = b"".join(csi_records(20))
+    for start in range(0, 430, 7):
+        decoder = make_decoder(csi_site())
+        decoder.feed(0, Stripper({0: None}).feed(log[start:]))
+        assert decoder.counters().keys() == {"bytes", "packets"} and decoder.counters()["packets"] >= 17
+    decoder.feed(1, Stripper({0: None}).feed(log[:1000] + log[1001:]))
+    assert decoder.counters()["damaged_records"] == 1
+
+
 @pytest.mark.parametrize("address", [OURS, None])
 def test_a_damaged_record_cannot_smuggle_a_payload(address):
     log = log_with_secrets()[:4000]
     for lost in range(1, 1200):
-        assert SECRET not in Stripper({0: address}).feed(log[:400] + log[400 + lost :]), lost
+        assert SECRET not in Stripper({0: address and Sender(address)}).feed(log[:400] + log[400 + lost :]), (
+            lost
+        )
 
 
 @pytest.mark.parametrize(
@@ -211,6 +224,7 @@ def test_ids_must_fit_a_byte():
         ([{"tx": 1, "rx": 1}], "two nodes"),
         ([{"tx": 1, "rx": 2}] * 2, "given twice"),
         ([{"tx": 1, "rx": 2}, {"tx": 3, "rx": 2, "address": OURS}], "told apart"),
+        ([{"tx": 1, "rx": 2, "first_byte": 1}, {"tx": 3, "rx": 2, "payload_bytes": 9}], "told apart"),
         ([{"tx": 1, "rx": 2, "address": "02:00"}], "MAC address"),
         ([{"tx": 1, "rx": 2, "listen": 99_999}], "give a port"),
         ([{"tx": 1, "rx": 2, "listen": 8090, "file": "a"}], "keep one"),

@@ -22,11 +22,11 @@ def packet_csv(packets=40, start_ms=36_000_000, step_ms=50, own=-45, add=0, mill
     return "".join(lines)
 
 
-def link_table(rounds=5, channels=2, step_ms=630):
+def link_table(rounds=5, channels=2, step_ms=630, start=0):
     readings = " ".join(
         f"{level - channel:g}" for channel in range(channels) for level in as_links(HEARD)[:, 0]
     )
-    return "".join(f"{readings} {(n + 1) * step_ms}\n" for n in range(rounds))
+    return "".join(f"{readings} {start + (n + 1) * step_ms}\n" for n in range(rounds))
 
 
 @pytest.mark.parametrize(
@@ -65,6 +65,19 @@ def test_link_table(read):
     assert rounds[0].channels == ("0", "1")
     assert np.isnan(rounds[0].level_db[0, 0])
     np.testing.assert_equal(rounds[1].level_db, as_links(HEARD) - [0, 1])
+
+
+@pytest.mark.parametrize(("step", "step_s"), [(0.21, 0.21), (2.1, 2.1), (3, 3), (210, 0.21)])
+def test_stamps_of_the_size_of_epoch_seconds_are_told_from_milliseconds_by_their_step(read, step, step_s):
+    rounds, skipped = read(SITE, link_table(step_ms=step, start=1_800_000_000))
+    np.testing.assert_allclose(np.diff([r.t_s for r in rounds])[1:], step_s, atol=1e-5)
+    assert not skipped
+
+
+def test_rounds_in_whole_epoch_seconds_are_spread_over_their_second(read):
+    rows = link_table(40, step_ms=0.25, start=1_800_000_000).splitlines()
+    rounds, _ = read(SITE, "\n".join(row.rpartition(".")[0] for row in rows))
+    np.testing.assert_allclose(np.diff([r.t_s for r in rounds])[8:], 0.25)
 
 
 @pytest.mark.parametrize("clean", [packet_csv(), link_table().replace(" ", ",")], ids=["packets", "links"])

@@ -13,6 +13,11 @@ ENCODERS = {
 }
 
 
+def shortened(packet):
+    """A multi-Spin packet without its correlations, and with a spare byte after the channel."""
+    return packet[: len(packet) // 2] + packet[-3:-2] + b"\0" + packet[-2:]
+
+
 def ring_site(nodes=4, first_id=1, **source):
     return Config.model_validate(
         {

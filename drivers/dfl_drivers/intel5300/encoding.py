@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from dfl_drivers.intel5300.framing import CSI_CODE, FRAME_CODE, HEADER
 from dfl_drivers.intel5300.records import address_number, entry_bits
+from dfl_drivers.intel5300.senders import INJECTION_ADDRESS
 
 HIGH_THROUGHPUT = 0x100
 _DATA_FRAME = b"\x08\x00\x00\x00"
@@ -23,7 +24,7 @@ def encode_frame(address: str, sequence: int = 0, payload: bytes = b"") -> bytes
     sender = address_number(address).to_bytes(6)
     frame = (
         _DATA_FRAME
-        + _BROADCAST
+        + (sender if address == INJECTION_ADDRESS else _BROADCAST)
         + sender
         + _BROADCAST
         + (sequence % 4096 << 4).to_bytes(2, "little")

@@ -58,13 +58,13 @@ class Framer:
     """Holds a record back until what follows has shown it to be sound.
 
     With `strict`, a record next to damage is dropped even if it looks whole, so that no byte of
-    another record can pass inside it.
+    another record can pass inside it. A log that is `joined` may start inside a record, which is no damage.
     """
 
-    def __init__(self, counts: Counter[str], strict: bool = False) -> None:
+    def __init__(self, counts: Counter[str], strict: bool = False, joined: bool = False) -> None:
         self._counts, self._strict = counts, strict
         self._waiting = b""
-        self._in_damage = False  # the waiting bytes start in damage that has been counted
+        self._in_damage = joined  # the waiting bytes start in damage that has been counted
 
     def feed(self, data: bytes, *, final: bool = False, eager: bool = False) -> Framed:
         """`final`: the log ends here. `eager`: trust a record that ends just where the data does."""

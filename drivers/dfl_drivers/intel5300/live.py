@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from dfl_drivers.intel5300.intervals import Intervals
 from dfl_drivers.intel5300.privacy import take_note
 from dfl_drivers.intel5300.receiver import Receiver
-from dfl_drivers.intel5300.senders import NO_LINK, Addresses
+from dfl_drivers.intel5300.senders import NO_LINK, Senders
 from dfl_drivers.rounds import Round
 
 # log_to_file writes 4 KiB at a time, which takes 2 s to fill at ten small records a second.
@@ -40,11 +40,11 @@ class CsiDecoder:
     """
 
     def __init__(
-        self, receivers: Sequence[Addresses], link_slots: Sequence[tuple[int, int]], rate_hz: float
+        self, receivers: Sequence[Senders], link_slots: Sequence[tuple[int, int]], rate_hz: float
     ) -> None:
         self._counts: Counter[str] = Counter()
-        self._addresses, self._link_slots = receivers, link_slots
-        self._streams = [_Stream(Receiver(addresses, self._counts)) for addresses in receivers]
+        self._senders, self._link_slots = receivers, link_slots
+        self._streams = [_Stream(Receiver(senders, self._counts)) for senders in receivers]
         self._intervals = Intervals(len(link_slots), rate_hz)
         self._heard_s: dict[int, float] = {}
         self._now_s = -math.inf
@@ -67,7 +67,7 @@ class CsiDecoder:
         return self._intervals.close_until(min(sending, default=t_s))
 
     def reset(self, stream: int = 0) -> None:
-        self._streams[stream] = _Stream(Receiver(self._addresses[stream], self._counts))
+        self._streams[stream] = _Stream(Receiver(self._senders[stream], self._counts))
 
     def counters(self) -> dict[str, int]:
         return {"bytes": 0, "packets": 0, **+self._counts}

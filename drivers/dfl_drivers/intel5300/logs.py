@@ -12,7 +12,7 @@ from dfl_drivers.errors import DriverError
 from dfl_drivers.intel5300.intervals import Intervals
 from dfl_drivers.intel5300.receiver import Packets, Receiver
 from dfl_drivers.intel5300.records import NO_SENDER
-from dfl_drivers.intel5300.senders import Addresses
+from dfl_drivers.intel5300.senders import Senders
 from dfl_drivers.rounds import Round
 
 READ_BYTES = 1 << 19
@@ -28,14 +28,14 @@ _Frames = tuple[NDArray[np.int64], NDArray[np.float64]]  # what marks each frame
 class Log:
     name: str
     file: BinaryIO
-    addresses: Addresses
+    senders: Senders
     offset_s: float | None = None  # when it starts, on a clock common to all the logs
 
 
 def read_logs(logs: Sequence[Log], rate_hz: float, skipped: Counter[str]) -> Iterator[Round]:
     """Time starts at the earliest record. An unfinished last interval is left out."""
     offsets_s = _offsets_s(logs)
-    intervals = Intervals(sum(len(log.addresses) for log in logs), rate_hz)
+    intervals = Intervals(sum(len(log.senders) for log in logs), rate_hz)
     readers = [_our_packets(log, skipped) for log in logs]
     reached_s = dict(enumerate(offsets_s))
     while reached_s:
@@ -49,7 +49,7 @@ def read_logs(logs: Sequence[Log], rate_hz: float, skipped: Counter[str]) -> Ite
 
 
 def _packets(log: Log, counts: Counter[str]) -> Iterator[Packets]:
-    receiver = Receiver(log.addresses, counts)
+    receiver = Receiver(log.senders, counts)
     size, found, ended = 0, False, False
     while not ended and (found or size < MAX_BYTES_BEFORE_CSI):
         data = log.file.read(READ_BYTES)
@@ -75,8 +75,8 @@ def _our_packets(log: Log, skipped: Counter[str]) -> Iterator[Packets]:
     skipped.update(+counts)
     if not heard:
         raise DriverError(
-            f"{log.name} holds no record from the addresses in [[source.links]]: "
-            "check them, and that it was logged with connector_log=0x5"
+            f"{log.name} holds no record from the senders in [[source.links]]: "
+            "check their address, payload_bytes and first_byte, and that it was logged with connector_log=0x5"
         )
 
 
@@ -107,8 +107,8 @@ def _first_frames(log: Log) -> _Frames:
         raise DriverError(f"{log.name} is a pipe, so it needs an offset_s in [[source.links]]")
     marks, times_s, searched = [], [], 0
     for records, record_times_s, _ in _packets(log, Counter()):
-        named = records.senders != NO_SENDER
-        marks.append((records.senders << 32 ^ records.frame_checks)[named])
+        named = records.frames["address"] != NO_SENDER
+        marks.append((records.frames["address"] << 32 ^ records.frames["check"])[named])
         times_s.append(record_times_s[named])
         searched += len(records)
         if searched >= SEARCHED_RECORDS:

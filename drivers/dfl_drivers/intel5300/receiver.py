@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from dfl_drivers.intel5300.clock import CardClock
 from dfl_drivers.intel5300.intervals import Intervals
 from dfl_drivers.intel5300.records import RecordDecoder, Records
-from dfl_drivers.intel5300.senders import NO_LINK, Addresses, SenderSorter
+from dfl_drivers.intel5300.senders import NO_LINK, Senders, SenderSorter
 
 
 class Packets(NamedTuple):
@@ -28,12 +28,12 @@ class Packets(NamedTuple):
 
 
 class Receiver:
-    def __init__(self, addresses: Addresses, counts: Counter[str]) -> None:
+    def __init__(self, senders: Senders, counts: Counter[str]) -> None:
         self.clock = CardClock(counts)
-        self.senders = SenderSorter(addresses, counts)
+        self.senders = SenderSorter(senders, counts)
         self._records = RecordDecoder(counts)
 
     def feed(self, data: bytes, *, final: bool = False, eager: bool = False) -> Packets:
         records = self._records.feed(data, final=final, eager=eager)
         times_s = self.clock.times_s(records.headers["timestamp_us"])
-        return Packets(records, times_s, self.senders.rows(records.senders))
+        return Packets(records, times_s, self.senders.rows(records.frames))

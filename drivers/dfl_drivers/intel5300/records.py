@@ -21,7 +21,10 @@ from dfl_drivers.intel5300.framing import (
 
 ANTENNAS, SUBCARRIERS = 3, 30
 NO_SENDER = -1
-SENDER_AT = PREFIX_BYTES + 10  # in a frame's record
+SENDER_AT, PAYLOAD_AT = PREFIX_BYTES + 10, PREFIX_BYTES + 24  # in a frame's record
+CHECK_BYTES = 4
+# All that is ever read of a frame. Its CRC is the same at every receiver.
+FRAME = np.dtype([("address", "i8"), ("payload_bytes", "i4"), ("first_byte", "i2"), ("check", "u4")])
 _RSSI_TO_DBM = -44
 _UNKNOWN_NOISE_DBM, _USUAL_NOISE_DBM = -127, -92
 _POWER_SPLIT = np.array([1, 2, 10**0.45])  # by streams, as the card reckons it
@@ -43,8 +46,7 @@ class Records:
     headers: NDArray[np.void]  # with the fields of `framing.HEADER`
     antennas: NDArray[np.bool_]  # [record, antenna]: which of A, B and C were used
     iq: NDArray[np.int8]  # [record, antenna, stream, subcarrier, (real, imaginary)], 0 where absent
-    senders: NDArray[np.int64]  # MAC addresses, or NO_SENDER where no frame was logged
-    frame_checks: NDArray[np.uint32]  # the frames' CRCs, which are the same at every receiver
+    frames: NDArray[np.void]  # with the fields of `FRAME`; the address is NO_SENDER where none was logged
 
     def __len__(self) -> int:
         return len(self.headers)
@@ -104,7 +106,7 @@ def unpack(framed: Framed, counts: Counter[str]) -> Records:
         sound[rows[zeroed]] = False
         counts["zeroed_records"] += int(np.count_nonzero(zeroed))
     iq = entries[..., None].view(np.int8)
-    return Records(headers, antennas, iq, *senders_and_checks(framed))[sound]
+    return Records(headers, antennas, iq, read_frames(framed))[sound]
 
 
 def _unpack_matrices(
@@ -139,18 +141,18 @@ def _bit_layout(chains: int, streams: int) -> tuple[Places, NDArray[np.uint16], 
     return word_of_entry, shift_of_word, np.roll(16 - shift_of_word, 1).astype(np.uint16)
 
 
-def senders_and_checks(framed: Framed) -> tuple[NDArray[np.int64], NDArray[np.uint32]]:
-    """All that is ever read of a frame: who sent it, and its CRC."""
-    senders, checks = (
-        np.full(len(framed.starts), NO_SENDER, np.int64),
-        np.zeros(len(framed.starts), np.uint32),
-    )
+def read_frames(framed: Framed) -> NDArray[np.void]:
+    frames = np.zeros(len(framed.starts), FRAME)
+    frames["address"] = NO_SENDER
     named = (framed.frames != NO_FRAME) & (framed.starts - framed.frames >= SENDER_AT + 6)
     if named.any():
-        addresses = gather(framed.buffer, framed.frames[named] + SENDER_AT - 2, 8).view(">i8").ravel()
-        senders[named] = addresses & 0xFFFF_FFFF_FFFF
-        checks[named] = gather(framed.buffer, framed.starts[named] - 4, 4).view("<u4").ravel()
-    return senders, checks
+        log, starts, checks = framed.buffer, framed.frames[named], framed.starts[named] - CHECK_BYTES
+        frames["address"][named] = gather(log, starts + SENDER_AT - 2, 8).view(">i8").ravel() & (1 << 48) - 1
+        frames["check"][named] = gather(log, checks, CHECK_BYTES).view("<u4").ravel()
+        frames["payload_bytes"][named] = sizes = checks - starts - PAYLOAD_AT
+        first_bytes = np.frombuffer(log, np.uint8)[starts + PAYLOAD_AT].astype(np.int16)
+        frames["first_byte"][named] = np.where(sizes > 0, first_bytes, -1)
+    return frames
 
 
 def address_number(address: str) -> int:

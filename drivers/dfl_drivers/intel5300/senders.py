@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +13,40 @@ NO_LINK = -1
 TRIAL_RECORDS = 50
 MAX_STRANGER_SHARE = 0.2
 
-# A receiver's links: each one's row in a round, and its sender's address. A lone link needs none.
-Addresses = Mapping[int, str | None]
+# In monitor mode the card measures only frames to and from this address, so all senders share it.
+INJECTION_ADDRESS = "00:16:ea:12:34:56"
+
+
+class Sender(NamedTuple):
+    """What marks a sender's frames. None is whatever."""
+
+    address: str
+    payload_bytes: int | None = None
+    first_byte: int | None = None
+
+    def sent(self, frames: NDArray[np.void]) -> NDArray[np.bool_]:
+        marks = self._asdict() | {"address": address_number(self.address)}
+        return np.asarray(np.all([frames[key] == mark for key, mark in marks.items() if mark is not None], 0))
+
+    def differs_from(self, other: "Sender") -> bool:
+        return any(None not in marks and marks[0] != marks[1] for marks in zip(self, other, strict=True))
+
+
+# A receiver's links: each one's row in a round, and its sender. A lone link needs none.
+Senders = Mapping[int, Sender | None]
 
 
 class SenderSorter:
-    """Without an address, a link belongs to the log's one sender, and strays are left out.
+    """Without a `Sender`, a link belongs to the log's one sender, and strays are left out.
 
     If others send a good share too, there is no telling which is ours: `ambiguous` turns true, and
     no named record is taken.
     """
 
-    def __init__(self, addresses: Addresses, counts: Counter[str]) -> None:
+    def __init__(self, senders: Senders, counts: Counter[str]) -> None:
         self._counts = counts
-        self._rows = {address_number(address): row for row, address in addresses.items() if address}
-        self._lone_row = next(iter(addresses))
+        self._rows = {sender: row for row, sender in senders.items() if sender}
+        self._lone_row = next(iter(senders))
         self._trial: Counter[int] = Counter()
         self._leader = NO_SENDER
         self._named = self._strangers = 0
@@ -35,13 +55,13 @@ class SenderSorter:
     def ambiguous(self) -> bool:
         return self._named >= TRIAL_RECORDS and self._strangers > MAX_STRANGER_SHARE * self._named
 
-    def rows(self, senders: NDArray[np.int64]) -> NDArray[np.intp]:
+    def rows(self, frames: NDArray[np.void]) -> NDArray[np.intp]:
         """Each record's link, or NO_LINK."""
-        rows = np.full(len(senders), NO_LINK)
+        rows, senders = np.full(len(frames), NO_LINK), frames["address"]
         unnamed = senders == NO_SENDER
         if self._rows:
             for sender, row in self._rows.items():
-                rows[senders == sender] = row
+                rows[sender.sent(frames)] = row
             self._counts["no_address"] += int(unnamed.sum())
         else:
             rows[unnamed] = self._lone_row
