@@ -20,6 +20,29 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The quick tests on another Python: Debian's own with the oldest libraries that we allow, and the newest.
+OLDEST_PYTHON ?= /usr/bin/python3
+NEWEST_PYTHON ?= python3.15
+QUICK := tests/drivers tests/sources tests/site tests/outputs tests/samples tests/web/test_server.py \
+	tests/cli/test_frame.py tests/cli/test_replay.py tests/service/test_mqtt.py
+# These check a library's own wording or weight, and so hold only for the versions of `make test`.
+VERSION_BOUND := schemas_in_the_docs or nothing_heavy or mistakes_get_a_message or export_streams
+.PHONY: test-oldest test-newest
+
+.venv/oldest/installed: pyproject.toml
+	$(OLDEST_PYTHON) -m venv --clear $(@D)
+	sed -n '/^dependencies/,/^]/s/.*"\(.*\)>=\([0-9.]*\).*/\1==\2/p' $< >$(@D)/bounds.txt
+	$(@D)/bin/pip install --quiet --no-compile --constraint $(@D)/bounds.txt --editable '.[test]'
+	touch $@
+
+.venv/newest/installed: pyproject.toml
+	$(NEWEST_PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --no-compile --editable '.[test]'
+	touch $@
+
+test-oldest test-newest: test-%: .venv/%/installed
+	.venv/$*/bin/pytest $(QUICK) -k 'not ($(VERSION_BOUND))' $(ARGS)
+
 # Real peers. They are large, so they are no part of `make test`. Home Assistant needs Python 3.14.2.
 PEERS ?= $(CURDIR)/.venv/peers
 HOME_ASSISTANT_BASE ?= python3.14

@@ -5,6 +5,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from tests.support.programs import lacking
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
@@ -20,5 +22,5 @@ def data():
     """The folder of real recordings, which is no part of the project."""
     folder = Path(os.environ.get("DFL_DATA", Path(__file__).parents[2] / "shared" / "data"))
     if not (folder / "suites.json").exists():
-        pytest.skip(f"no real recordings in {folder}; set DFL_DATA")
+        lacking(f"no real recordings in {folder}; set DFL_DATA")
     return folder

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from dfl_daemon.cli.options import finite
-from dfl_daemon.errors import DflError
+from dfl_daemon.errors import missing_extra
 
 
 def demo(
@@ -35,10 +35,7 @@ def demo(
       dfl demo --seconds 30 | jq .targets
     """
     if not find_spec("amqtt"):
-        raise DflError(
-            "the demo needs the `demo` extra, which adds a broker: install dfl again as 'dfl[demo]', "
-            "or in a checkout run pip install '.[demo]'"
-        )
+        raise missing_extra("demo", "the demo needs a broker")
     from dfl_daemon.demo.session import run_demo
     from dfl_daemon.demo.stage import CsiStage, Stage
 

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from dfl_daemon.errors import ConfigError, DflError
+from dfl_daemon.errors import ConfigError, missing_extra
 
 STILLS = (".png", ".svg", ".pdf")
 
@@ -14,7 +14,4 @@ def require_drawable(path: Path, suffixes: tuple[str, ...] = STILLS) -> None:
     if not path.parent.is_dir():
         raise ConfigError(f"--output {path}: there is no folder {path.parent}")
     if not find_spec("matplotlib"):
-        raise DflError(
-            "pictures need the `plot` extra, which adds matplotlib: install dfl again as 'dfl[plot]', "
-            "or in a checkout run pip install '.[plot]'"
-        )
+        raise missing_extra("plot", "pictures need matplotlib")

@@ -94,6 +94,8 @@ def _tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
     keys = f"ca_file: cannot load {settings.ca_file}"
     try:
         context = ssl.create_default_context(cafile=settings.ca_file)
+        # From 3.13 on, Python refuses a CA that lacks a key usage, as those made by Mosquitto's manual do.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         if settings.cert_file:
             keys = f"cert_file: cannot load {settings.cert_file} with its key (PEM, with no passphrase)"
             context.load_cert_chain(settings.cert_file, settings.key_file, password="")  # never prompt

@@ -70,14 +70,16 @@ def _components(config: Config) -> Json:
         entities |= {key: entity | sensing for key, entity in area.items()}
     system = _diagnostics(base) | (_buttons(base) if config.mqtt.allow_commands else {})
     entities |= {key: entity | running for key, entity in system.items()}
-    # Ids come from keys and never from names, so that a new name makes no new entity.
+    return {key: entity | _ids(config.site.id, key, entity["platform"]) for key, entity in entities.items()}
+
+
+def _ids(site_id: str, key: str, platform: str) -> Json:
+    """They come from keys and never from names, so that a new name makes no new entity."""
+    object_id = f"{_slug(site_id)}_{_slug(key)}"
     return {
-        key: entity
-        | {
-            "unique_id": f"dfl:{config.site.id}:{key}",
-            "default_entity_id": f"{entity['platform']}.{_slug(config.site.id)}_{_slug(key)}",
-        }
-        for key, entity in entities.items()
+        "unique_id": f"dfl:{site_id}:{key}",
+        "default_entity_id": f"{platform}.{object_id}",
+        "object_id": object_id,  # what Home Assistant reads in its place before 2025.10
     }
 
 

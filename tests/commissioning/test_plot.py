@@ -62,7 +62,8 @@ def test_refusals(folder):
 def test_without_the_extra(folder, args, status):
     program = "import sys; sys.modules['matplotlib'] = None; from dfl_daemon.cli import main; main()"
     done = subprocess.run([sys.executable, "-c", program, *args.split()], cwd=folder, capture_output=True)
-    assert (done.returncode, b"dfl[plot]" in done.stderr) == (status, bool(status))
+    assert (done.returncode, b"'.[plot]'" in done.stderr) == (status, bool(status))
+    assert b"dfl[" not in done.stderr
 
 
 def test_a_long_history_is_bounded_and_keeps_its_time_and_gaps():

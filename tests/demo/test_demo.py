@@ -126,4 +126,5 @@ def test_the_death_of_its_daemon_is_an_error(tmp_path):
 
 def test_without_its_extra_it_says_how_to_install_it(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['amqtt'] = None")
-    assert "dfl[demo]" in dfl("demo", status=1, env=os.environ | {"PYTHONPATH": str(tmp_path)}).stderr
+    said = dfl("demo", status=1, env=os.environ | {"PYTHONPATH": str(tmp_path)}).stderr
+    assert "pip install '.[demo]'" in said and "dfl[" not in said

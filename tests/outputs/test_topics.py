@@ -71,3 +71,10 @@ def test_discovery_has_no_positions_and_its_ids_outlast_a_renaming():
         return {entity["unique_id"] for entity in json.loads(message.payload)["components"].values()}
 
     assert entities("Desk") == entities("{{ 1 }} / #")
+
+
+def test_entities_have_the_same_ids_before_and_after_home_assistant_2025_10():
+    (message,) = home_assistant.announcement(Site(ZONES).config)
+    entities = json.loads(message.payload)["components"]
+    assert entities["zone_a_occupancy"]["object_id"] == "lab_zone_a_occupancy"
+    assert all(e["default_entity_id"] == f"{e['platform']}.{e['object_id']}" for e in entities.values())

@@ -8,8 +8,8 @@ from pathlib import Path
 import jsonschema
 
 from dfl_daemon.simulation.faults import Jammed
-from tests.support.broker import Subscriber
-from tests.support.daemon import dfl
+from tests.support.broker import Broker, Subscriber
+from tests.support.daemon import Daemon, dfl, write_site
 from tests.support.programs import require, wait_for
 from tests.support.rig import AT_THE_DESK, DESK, Rig
 
@@ -187,3 +187,19 @@ def test_tls_verifies_the_broker_and_shows_our_certificate(tmp_path):
         rig.configure(mqtt=tls + 'ca_file = "broker.pem"\nprefix = "home/rf"')
         daemon.process.send_signal(signal.SIGHUP)
         rig.seen.wait_state("home/rf/lab/status", "online")
+
+
+def test_tls_with_a_ca_made_as_mosquittos_manual_says(tmp_path):
+    (tmp_path / "names").write_text("subjectAltName=DNS:localhost,IP:127.0.0.1")
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes"
+    for command in (
+        f"req -new -x509 -extensions v3_ca {key} -subj /CN=ca -keyout ca.key -out ca.crt",
+        f"req -new {key} -subj /CN=localhost -keyout server.key -out server.csr",
+        "x509 -req -in server.csr -CA ca.crt -CAkey ca.key -CAcreateserial -extfile names -out server.crt",
+    ):
+        subprocess.run([require("openssl"), *command.split()], cwd=tmp_path, check=True, capture_output=True)
+    settings = f"allow_anonymous true\ncertfile {tmp_path}/server.crt\nkeyfile {tmp_path}/server.key"
+    with Broker(tmp_path, settings) as broker:
+        mqtt = f'[mqtt]\nport = {broker.port}\ntls = true\nca_file = "ca.crt"'
+        with Daemon(write_site(tmp_path, [(0, 0), (3, 0)], 'format = "bare"\nport = "gone"', mqtt)) as daemon:
+            daemon.wait_log("broker connected")

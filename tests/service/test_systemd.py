@@ -35,3 +35,9 @@ def test_the_commands_look_where_the_unit_keeps_its_state():
     unit = UNIT.replace("%i", "upstairs")
     site_file, folder = re.search(r"--config (\S+)", unit)[1], re.search(r"StateDirectory=(\S+)", unit)[1]
     assert state_dir_of(Path(site_file), {"site": {"id": "lab"}}) == Path("/var/lib", folder)
+
+
+def test_the_udev_rule_gives_the_port_to_a_group_of_the_service():
+    rules = (Path(__file__).parents[2] / "systemd/70-dfl-mib520.rules").read_text().replace("\\\n", "")
+    (rule,) = (line for line in rules.splitlines() if "SYMLINK" in line)
+    assert f'GROUP="{re.search("SupplementaryGroups=(.+)", UNIT)[1]}", MODE="0660"' in rule

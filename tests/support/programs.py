@@ -8,11 +8,16 @@ import time
 import pytest
 
 
+def lacking(reason):
+    """Skips the test, but in CI fails it."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
 def require(program):
-    """The program's path. Without it the test is skipped, but in CI it fails."""
+    """The program's path."""
     path = shutil.which(program, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/usr/local/sbin"]))
     if not path:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
+        lacking(f"{program} is not installed")
     return path
 
 
