@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
@@ -9,6 +11,7 @@ from dfl_daemon.tracking.estimate import Estimate
 from dfl_daemon.tracking.estimator import Estimator, make_estimator
 from dfl_daemon.tracking.site_state import SiteState
 from dfl_daemon.tracking.snapshot import Snapshot
+from dfl_drivers.bursts import RoundBursts
 from dfl_drivers.rounds import Round
 
 SILENT_AFTER_S = 3.0
@@ -28,12 +31,14 @@ class Pipeline:
         round_s = calibration.baseline.round_s if calibration else 0.0
         self.silent_after_s = max(SILENT_AFTER_S, SILENT_AFTER_ROUNDS * round_s)
         self.last_round_s = float("-inf")
+        self._bursts = RoundBursts(round_s)
 
     def take(self, round_: Round) -> None:
         """Cheap, and never to be skipped."""
+        self.state.take(round_, after_gap=self._is_silence(round_.t_s))
         self.last_round_s = round_.t_s
         if self.estimator:
-            self.estimator.take(round_)
+            self.estimator.take(replace(round_, t_s=self._bursts.place(round_.t_s)))
 
     def solve(self) -> Snapshot:
         """The state after the newest round. A caller that is behind may take several rounds first."""
@@ -45,7 +50,7 @@ class Pipeline:
 
     def tick(self, t_s: float) -> Snapshot | None:
         """The state once the rounds have stopped, or None while they still come."""
-        if t_s - self.last_round_s <= self.silent_after_s:
+        if not self._is_silence(t_s):
             return None
         return self.state.silent(t_s, starting=t_s < self.silent_after_s)
 
@@ -58,4 +63,9 @@ class Pipeline:
     def resume(self, t_s: float, before: Pipeline) -> None:
         """Carries on the holds, visits and health of the pipeline that this one replaces."""
         self.last_round_s = before.last_round_s
+        if self.calibration is before.calibration:
+            self._bursts = before._bursts
         self.state.resume(t_s, before.state)
+
+    def _is_silence(self, t_s: float) -> bool:
+        return t_s - self.last_round_s > max(self.silent_after_s, self._bursts.patience_s)

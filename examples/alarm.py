@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""An armed alarm: prints a line at motion, at tampering, and when the sensor can no longer be trusted.
+"""An armed alarm: prints a line at motion, at tampering, and when the sensor or a zone of it is blind.
 
 pip install paho-mqtt
 python alarm.py localhost 1883 dfl/lab
@@ -33,11 +33,16 @@ def verdict():
         for topic in ("tamper", "motion"):
             if states.get(topic) == "ON":
                 return f"ALARM: {topic}"
+        if states.get("sensing") == "online":  # without it all zones are unknown, and the beat stops
+            for topic, state in list(states.items()):
+                if topic.startswith("zone/") and state == "None":
+                    return f"ALARM: zone {topic.split('/')[1]} is unknown"
     return "quiet"
 
 
 client = mqtt.Client(mqtt.CallbackAPIVersion.VERSION2)
-topics = [(f"{site}/{topic}", 1) for topic in ("status", "heartbeat", "tamper", "motion")]
+names = "status", "sensing", "heartbeat", "tamper", "motion", "zone/+/occupancy"
+topics = [(f"{site}/{name}", 1) for name in names]
 client.on_connect = lambda *_: client.subscribe(topics)
 client.on_message = on_message
 client.connect_async(host, int(port))

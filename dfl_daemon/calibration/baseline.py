@@ -34,6 +34,16 @@ class Baseline:
         return np.array(["/" not in key for key in self.channels])
 
     @cached_property
+    def heard_pairs(self) -> Bools:
+        return np.isfinite(self.mesh.fold(self.level_db))
+
+    @cached_property
+    def lacking_nodes(self) -> Bools:
+        """[slot]: those that have links, of which none was heard."""
+        incidence = self.mesh.incidence
+        return np.asarray(incidence.any(axis=0) & ~incidence[self.heard_pairs].any(axis=0))
+
+    @cached_property
     def bands(self) -> list[Ints]:
         """The channels of each task. Neighbouring subcarriers fade together, so they go in bands."""
         if self.power_channels.all():

@@ -92,10 +92,8 @@ def _level_and_noise(values_db: Floats) -> tuple[Floats, Floats]:
 
 
 def _refuse_silence(baseline: Baseline) -> None:
-    mesh = baseline.mesh
-    heard = np.isfinite(mesh.fold(baseline.level_db))
-    linked, in_touch = mesh.incidence.any(axis=0), mesh.incidence[heard].any(axis=0)
-    silent = [mesh.node_ids[slot] for slot in np.flatnonzero(linked & ~in_touch)]
+    mesh, heard = baseline.mesh, baseline.heard_pairs
+    linked, silent = mesh.incidence.any(axis=0), mesh.ids_of(baseline.lacking_nodes)
     too_few = heard.sum() < min(len(heard) / 2, ENOUGH_PAIRS_PER_NODE * linked.sum())
     if too_few or len(silent) > MAX_SILENT_NODES * linked.sum():
         nodes = f" (none of node {', '.join(map(str, silent))})" if silent else ""

@@ -67,6 +67,8 @@ def calibrate(
         "Baseline saved: {rounds} rounds, {links_heard} of {links} links heard, "
         "typical noise {noise_db} dB.".format(**summary)
     )
+    if summary["problem"]:
+        remark(f"Problem: {summary['problem']}.")
     for problem in Store(config.site.state_dir).salvage()[1].values():
         remark(f"{problem}. The daemon runs without it.")
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dfl_daemon.cli.options import ConfigOption, FormatOption, JsonOption, load_site
-from dfl_daemon.cli.playback import calibration_for
+from dfl_daemon.cli.playback import calibration_for, play
 from dfl_daemon.cli.progress import report_skipped, tracked
 from dfl_daemon.errors import DflError
 from dfl_daemon.learning.accuracy import GOSPA_CUTOFF_M, Score
@@ -61,8 +61,8 @@ def evaluate(
         truth = read_truth(truth_file, Mesh.of(recording.config))
         calibration = calibration_for(recording, current)
         pipeline, score = Pipeline(recording.config, calibration), Score(calibration.baseline.round_s)
-        for round_ in tracked(recording.rounds(), "Evaluating", recording.progress):
-            score.add(pipeline.step(round_).estimate, truth.at(round_.t_s))
+        for snapshot in play(pipeline, tracked(recording.rounds(), "Evaluating", recording.progress)):
+            score.add(snapshot.estimate, truth.at(snapshot.t_s))
         report_skipped(recording.skipped)
     figures = asdict(score.figures())
     if not figures["occupied_s"] + figures["empty_s"]:

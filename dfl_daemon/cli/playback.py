@@ -1,10 +1,16 @@
 """What the commands that play a recording share."""
 
+from collections.abc import Iterable, Iterator
+
 from dfl_daemon.calibration.store import Calibration, Store, other_nodes, parse_files
+from dfl_daemon.cli.progress import remark
 from dfl_daemon.errors import DflError
+from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import Recording
+from dfl_daemon.tracking.snapshot import Snapshot
+from dfl_drivers.rounds import Round
 
 
 def calibration_for(recording: Recording, current: bool = False) -> Calibration:
@@ -12,6 +18,18 @@ def calibration_for(recording: Recording, current: bool = False) -> Calibration:
     mesh = Mesh.of(recording.config)
     carried = None if current else parse_files(recording.files or {}, mesh)
     return carried or Store(recording.config.site.state_dir).require(mesh)
+
+
+def play(pipeline: Pipeline, rounds: Iterable[Round]) -> Iterator[Snapshot]:
+    """The snapshots, with a remark on the first of each kind of problem and of tampering."""
+    told = set()
+    for snapshot in map(pipeline.step, rounds):
+        for kind, found in (("Problem", snapshot.health.problems), ("Tamper", snapshot.health.tamper)):
+            for code, detail in found.items():
+                if (kind, code) not in told:
+                    told.add((kind, code))
+                    remark(f"{kind} at {snapshot.t_s:.1f} s: {detail}.")
+        yield snapshot
 
 
 def require_same_nodes(recording: Recording, config: Config) -> None:

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from dfl_daemon.cli.options import ConfigOption, FormatOption, finite, load_site, seconds_option
-from dfl_daemon.cli.playback import calibration_for
+from dfl_daemon.cli.playback import calibration_for, play
 from dfl_daemon.cli.progress import report_skipped, tracked
 from dfl_daemon.commissioning.history import History
 from dfl_daemon.commissioning.picture_files import STILLS, require_drawable
@@ -53,7 +53,7 @@ def plot(
         assert pipeline.estimator
         rounds = tracked(recording.rounds(), "Drawing", recording.progress)
         rounds = takewhile(lambda round_: round_.t_s <= (math.inf if until_s is None else until_s), rounds)
-        snapshots = (snapshot for snapshot in map(pipeline.step, rounds) if snapshot.t_s >= start_s)
+        snapshots = (snapshot for snapshot in play(pipeline, rounds) if snapshot.t_s >= start_s)
         if not (first := next(snapshots, None)):
             raise ConfigError("the recording has no round between --start and --until")
         history = History(pipeline.estimator.grid, pipeline.silent_after_s)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from dfl_daemon.cli.options import ConfigOption, FormatOption, load_site
-from dfl_daemon.cli.playback import calibration_for
+from dfl_daemon.cli.playback import calibration_for, play
 from dfl_daemon.cli.progress import report_skipped, tracked
 from dfl_daemon.outputs.export import exporting
 from dfl_daemon.outputs.payloads import encode, positions
@@ -43,8 +43,7 @@ def replay(
             exporting(export_file, pipeline.mesh, pipeline.estimator)
         )
         rounds = tracked(recording.rounds(), "Replaying", recording.progress, shown=not sys.stdout.isatty())
-        for round_ in rounds:
-            snapshot = pipeline.step(round_)
+        for snapshot in play(pipeline, rounds):
             if export:
                 export.add(snapshot.estimate)
             try:

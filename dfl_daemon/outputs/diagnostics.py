@@ -7,6 +7,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.calibration.comparison import maybe_lacking
 from dfl_daemon.outputs.payloads import PositionsPayload, iso_time, positions
 from dfl_daemon.outputs.report import Phase, Report
 from dfl_daemon.tracking.snapshot import ProblemCode, TamperCode
@@ -80,14 +81,15 @@ def health(report: Report) -> HealthPayload:
 
 def calibration(report: Report) -> CalibrationPayload:
     baseline, problems = report.baseline, report.snapshot.health.problems
-    stale = "baseline_stale" in problems
+    stale = bool(problems.keys() & {"baseline_stale", "baseline_mismatch"})
+    outdated = stale or bool(problems.keys() & {"nodes_changed", "baseline_incomplete"})
     return {
         "schema": 1,
         "time": iso_time(report.unix_s),
         "state": report.calibrating or ("none" if not baseline else "stale" if stale else "valid"),
         "taken": iso_time(baseline.taken_unix_s) if baseline else None,
         "age_s": max(0, round(report.unix_s - baseline.taken_unix_s)) if baseline else None,
-        "recalibration_advised": not baseline or stale or "nodes_changed" in problems,
+        "recalibration_advised": not baseline or outdated,
     }
 
 
@@ -98,6 +100,7 @@ def baseline_summary(baseline: Baseline) -> dict[str, object]:
         "links": len(heard),
         "links_heard": int(heard.any(axis=1).sum()),
         "channels": len(baseline.channels),
+        "problem": maybe_lacking(baseline),
         "noise_db": round(float(np.median(baseline.noise_db[heard])), 2) if heard.any() else None,
     }
 

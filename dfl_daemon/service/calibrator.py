@@ -72,10 +72,9 @@ class Calibrator:
             await asyncio.sleep(min(STEP_S, left_s))
             snapshot = self._latest().snapshot
             present.append(bool(snapshot.estimate.presence))
-            if (
-                phase == "capturing"
-                and worker.now_s() - max(start_s, worker.pipeline.last_round_s) > GIVE_UP_S
-            ):
+            silent = {"port", "no_data"} & snapshot.health.problems.keys()
+            quiet_s = worker.now_s() - max(start_s, worker.pipeline.last_round_s)
+            if phase == "capturing" and silent and quiet_s > GIVE_UP_S:
                 cause = snapshot.health.problems.get("port", "check the nodes, or run `dfl doctor`")
                 raise DflError(f"no round came for {GIVE_UP_S:g} s: {cause}")
         return sum(present) / max(1, len(present))

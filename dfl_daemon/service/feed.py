@@ -44,7 +44,7 @@ class Feed:
             for round_ in event.give_to(decoder):
                 last_s = round_.t_s - first_s
                 yield replace(round_, t_s=last_s)
-            if event.t_s - first_s - last_s > GIVE_UP_S:
+            if event.t_s > max(first_s + last_s + GIVE_UP_S, decoder.due_s()):
                 raise DflError(f"no round came for {GIVE_UP_S:g} s: check the nodes, or run `dfl doctor`")
 
 

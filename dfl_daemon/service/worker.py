@@ -21,6 +21,7 @@ from dfl_daemon.tracking.estimate import Estimate
 from dfl_drivers.recording import Event, Kind
 
 TICK_S = 0.1
+BURST_SOLVING_S = 1.0  # for so long after a read, each of its rounds gets a solve
 MAX_QUEUED_READS = 2048  # then the readers wait, and the port's own buffer fills
 FAILURES_BEFORE_RESET = 3
 
@@ -151,7 +152,10 @@ class Worker:
         self._input_s = event.t_s
         for tap in self.input_taps:
             tap(event)
-        for round_ in event.give_to(self.decoder):
+        for index, round_ in enumerate(event.give_to(self.decoder)):
+            # A burst is no backlog: solved only at its end, it could hide someone who crossed the room.
+            if index and self.now_s() - event.t_s < BURST_SOLVING_S:
+                self._solve()
             if self.capture:
                 self.capture.add(round_)
             self._meter.counts["rounds"] += 1
@@ -164,15 +168,19 @@ class Worker:
         if ticking := t_s >= self._tick_s + TICK_S:
             self._tick_s = t_s
             self._take(Event(Kind.TICK, 0, t_s, b""))
+        overdue = self._port_problems or t_s > self.decoder.due_s()
         if self._unsolved:
-            self._meter.counts["skipped_solves"] += self._unsolved - 1
-            self._unsolved, began_s = 0, self.now_s()
-            self.set_fault("solver", None)
-            snapshot = self.pipeline.solve()
-            self._meter.solve_s, self._failures = self.now_s() - began_s, 0
-            self._deliver(self.report(snapshot, of_round=True))
-        elif ticking and (silence := self.pipeline.tick(t_s)):
+            self._solve()
+        elif ticking and overdue and (silence := self.pipeline.tick(t_s)):
             self._deliver(self.report(silence))
+
+    def _solve(self) -> None:
+        self._meter.counts["skipped_solves"] += self._unsolved - 1
+        self._unsolved, began_s = 0, self.now_s()
+        self.set_fault("solver", None)
+        snapshot = self.pipeline.solve()
+        self._meter.solve_s, self._failures = self.now_s() - began_s, 0
+        self._deliver(self.report(snapshot, of_round=True))
 
     def _recover(self, error: Exception) -> None:
         self._unsolved = 0

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from dfl_daemon.arrays import Floats, Ints
+from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.site.config import Config
 from dfl_drivers.rounds import ring_links
 
@@ -46,6 +46,9 @@ class Mesh:
         """[pair, slot]: 1 where the node is an end of the pair."""
         ends: Floats = np.eye(len(self.node_ids), dtype=np.float32)[self.pairs].sum(axis=1)
         return ends
+
+    def ids_of(self, slots: Bools) -> list[int]:
+        return [self.node_ids[slot] for slot in np.flatnonzero(slots)]
 
     def fold(self, values: Floats) -> Floats:
         """The mean of [link, channel] values for each pair, or NaN if it has none."""

@@ -1,12 +1,19 @@
 """From estimates to snapshots: the fence, the zones, the holds and the health."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.calibration.comparison import Comparison
 from dfl_daemon.site.config import Config
-from dfl_daemon.tracking.estimate import Estimate
-from dfl_daemon.tracking.health import Coverage, Monitor
+from dfl_daemon.tracking.coverage import LAPSE_S, Coverage, Liveness, together
+from dfl_daemon.tracking.estimate import Estimate, NodeFault
+from dfl_daemon.tracking.health import Monitor
 from dfl_daemon.tracking.occupancy import Occupancy
 from dfl_daemon.tracking.snapshot import Snapshot
 from dfl_daemon.tracking.visits import Fence, Visits
+from dfl_drivers.rounds import Round
 
 
 class SiteState:
@@ -15,9 +22,12 @@ class SiteState:
         self._zone_ids = [zone.id for zone in config.zones]
         self._fence, self._visits = Fence(config), Visits(config.zones)
         self.occupancy, self.monitor = Occupancy(config), Monitor()
-        self._coverage = None
+        self._baseline = baseline
+        self._known: Snapshot | None = None  # the last in which the data could tell
+        self._undecided_s: list[float] = []  # the times of the rounds since
         if baseline:
-            self._coverage = Coverage(baseline, self._zone_ids, self._visits.shapes.seen_by(baseline.mesh))
+            self._coverage = Coverage(baseline, config.zones, self._visits.shapes.seen_by(baseline.mesh))
+            self._liveness, self._comparison = Liveness(baseline), Comparison(baseline)
 
     def resume(self, t_s: float, before: "SiteState") -> None:
         """Carries on from the state under other settings."""
@@ -25,19 +35,68 @@ class SiteState:
         self.occupancy.resume(t_s, before.occupancy.held_until_s)
         self._fence.resume(before._fence)
         self._visits.resume(before._visits)
+        if self._baseline and self._baseline is before._baseline:
+            self._liveness, self._comparison = before._liveness, before._comparison
+
+    def take(self, round_: Round, after_gap: bool) -> None:
+        if self._baseline:
+            self._comparison.take(round_)
+            if after_gap:
+                self._known = None
+                self._liveness.interrupt()
+                self.monitor.interrupt()
 
     def update(self, estimate: Estimate) -> Snapshot:
-        coverage = self._coverage.of_site(estimate.live_pairs) if self._coverage else None
-        health = self.monitor.of_rounds(estimate, coverage, self._min_coverage)
+        if not self._baseline:
+            return Snapshot.unknown(estimate, self._zone_ids, self.monitor.of_unusable_rounds())
+        t_s, liveness = estimate.t_s, self._liveness
+        if (
+            mismatch := self._comparison.mismatch
+        ):  # the links are heard, so any sign of tampering would mislead
+            self._liveness, self._known = Liveness(self._baseline), None
+            return Snapshot.unknown(Estimate(t_s), self._zone_ids, self.monitor.of_unusable_rounds(mismatch))
+        liveness.update(t_s, estimate.live_pairs)
+        live_pairs = liveness.pairs()
+        coverage = self._coverage.of_site(live_pairs)
+        covered = coverage >= self._min_coverage
+        estimate, cut_off = self._with_silent_nodes(estimate)
+        health = self.monitor.of_rounds(
+            estimate, coverage, covered or liveness.starting, cut_off, self._comparison.incomplete
+        )
         events = self.monitor.node_events(estimate)
-        if not self._coverage or estimate.presence is None or health.coverage < self._min_coverage:
-            return Snapshot.unknown(estimate, self._zone_ids, health, *events)
-        estimate = self._fence.apply(estimate)
-        zones_of_track, moves = self._visits.update(estimate.t_s, estimate.targets)
-        blind = self._coverage.blind_zones(estimate.live_pairs, self._min_coverage)
-        site, zones = self.occupancy.update(estimate, zones_of_track, blind)
-        return Snapshot(estimate.t_s, True, estimate, site, zones, zones_of_track, health, (*events, *moves))
+        if covered and estimate.presence is not None:
+            estimate = self._fence.apply(estimate)
+            zones_of_track, moves = self._visits.update(t_s, estimate.targets)
+            blind = self._coverage.blind_zones(live_pairs, self._min_coverage)
+            site, zones = self.occupancy.update(estimate, zones_of_track, blind)
+            self._known = Snapshot(
+                t_s, True, estimate, site, zones, zones_of_track, health, (*events, *moves)
+            )
+            self._undecided_s = []
+            return self._known
+        if known := self._maybe_still_known(t_s, covered):
+            held = replace(known.estimate, t_s=t_s)
+            return replace(known, t_s=t_s, estimate=held, health=health, events=tuple(events))
+        return Snapshot.unknown(estimate, self._zone_ids, health, *events)
 
     def silent(self, t_s: float, starting: bool = False) -> Snapshot:
-        health = self.monitor.of_silence(self._coverage is not None, starting)
+        self._known = None
+        health = self.monitor.of_silence(self._baseline is not None, starting)
         return Snapshot.unknown(Estimate(t_s), self._zone_ids, health)
+
+    def _maybe_still_known(self, t_s: float, covered: bool) -> Snapshot | None:
+        """A round that was cut off changes no state, nor does the stall that cut it."""
+        if self._known:
+            self._undecided_s.append(t_s)
+            steps_s = np.diff([self._known.t_s, *self._undecided_s])
+            if not covered or steps_s.sum() - steps_s.max() > LAPSE_S:
+                self._known = None
+        return self._known
+
+    def _with_silent_nodes(self, estimate: Estimate) -> tuple[Estimate, list[int]]:
+        """Not every estimator watches the nodes. Also gives those that fell silent together."""
+        kinds = {fault.node_id: fault.kind for fault in estimate.node_faults}
+        since_s = {n: t_s for n, t_s in self._liveness.silent_since_s().items() if kinds.get(n) != "changed"}
+        if more := [NodeFault(node, "silent") for node in since_s if node not in kinds]:
+            estimate = replace(estimate, node_faults=(*estimate.node_faults, *more))
+        return estimate, together(since_s)

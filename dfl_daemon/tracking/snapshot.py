@@ -18,13 +18,16 @@ ProblemCode = Literal[
     "nodes_silent",
     "nodes_changed",
     "baseline_stale",
+    "baseline_incomplete",
+    "baseline_mismatch",
     "solver",
     "storage",
     "control",
     "web",
+    "broker",
     "same_id",
 ]
-TamperCode = Literal["jammed", "nodes_changed"]
+TamperCode = Literal["jammed", "nodes_silent", "nodes_changed"]
 
 
 @dataclass(frozen=True)

@@ -93,5 +93,8 @@ class RingDecoder:
         drops = self.packets.counts + self._assembler.counts
         return {"bytes": self._bytes, "packets": self._packet_count, **drops}
 
+    def due_s(self) -> float:
+        return -math.inf  # packets carry no time
+
     def heard_slots(self) -> set[int]:
         return self._assembler.heard_slots()

@@ -34,6 +34,9 @@ class RoundDecoder(Protocol):
     def counters(self) -> dict[str, int]:
         """`bytes`, `packets`, and each cause of loss that has occurred."""
 
+    def due_s(self) -> float:
+        """Until this time, a lack of rounds is explained by a logger that saves its data up."""
+
     def heard_slots(self) -> set[int]:
         """The nodes that are live now."""
 

@@ -18,12 +18,13 @@ from dfl_daemon.calibration.store import Store, read_baseline
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.service import client
 from dfl_daemon.service.feed import open_feed
-from dfl_daemon.simulation.faults import Jammed
+from dfl_daemon.simulation.faults import Dead, Jammed
 from dfl_daemon.simulation.people import Person
 from dfl_daemon.site.config import load_config
 from tests.support.daemon import dfl
 from tests.support.programs import wait_for
 from tests.support.rig import AT_THE_DESK, DESK, Rig
+from tests.support.sites import square
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -170,12 +171,19 @@ def test_the_python_examples_follow_a_person_and_trip_at_jamming_and_at_a_kill(r
         rig.callback(process.kill)
         return lambda text: wait_for(lambda: text in "".join(output.read_text().splitlines()[-1:]), text)
 
-    daemon = rig.start_sensing()
+    daemon = rig.start_sensing(more=DESK)
     alarm_says, subscriber_says = start("alarm.py"), start("subscriber.py")
     alarm_says("quiet")
     subscriber_says("nobody")
+    rig.play(faults=[Dead(node) for node in (12, 13, 14)])
+    alarm_says("ALARM: tamper")
+    rig.play()
+    alarm_says("quiet")
+    rig.configure(more=DESK + square("zones", "garden", 9, 9))
+    daemon.process.send_signal(signal.SIGHUP)
+    alarm_says("ALARM: zone garden is unknown")
     rig.play(faults=[Jammed(start_s=0.5, end_s=60)])
-    alarm_says("ALARM")
+    alarm_says("ALARM: no heartbeat")
     subscriber_says("unknown")
     rig.play(AT_THE_DESK)
     alarm_says("ALARM: motion")

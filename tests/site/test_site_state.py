@@ -71,7 +71,7 @@ def test_exclusions_and_the_boundary_apply_to_the_whole_site():
 def test_a_zone_that_live_links_cannot_see_is_unknown():
     site = Site(square("zones", "corner", 0, 0, 0.4) + square("zones", "garden", 8, 8) + desk())
     assert site.at(0).zones == {"corner": EMPTY, "garden": UNKNOWN, "desk": EMPTY}
-    blind = site.at(1, live_pairs=~np.isin(site.mesh.pairs, [0, 1, 23]).any(axis=1))
+    *_, blind = (site.at(t_s, live_pairs=~np.isin(site.mesh.pairs, [0, 1, 23]).any(axis=1)) for t_s in (1, 2))
     assert blind.sensing and blind.zones == {"corner": UNKNOWN, "garden": UNKNOWN, "desk": EMPTY}
 
 

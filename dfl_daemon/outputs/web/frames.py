@@ -1,15 +1,11 @@
 """The JSON that the page draws: a layout, which changes only at a reload, and a frame for each report."""
 
 from base64 import b64encode
-from functools import lru_cache
 
 import numpy as np
 
-from dfl_daemon.arrays import Bools
-from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.outputs import diagnostics, payloads
 from dfl_daemon.outputs.report import Report
-from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.zone_settings import Area
 from dfl_daemon.tracking.snapshot import AreaState
 
@@ -61,13 +57,8 @@ def _links(report: Report) -> str:
     if not report.baseline:
         return "." * len(report.mesh.pairs)
     live = snapshot.sensing if snapshot.estimate.live_pairs is None else snapshot.estimate.live_pairs
-    marks = np.where(_pairs_heard(report.mesh, report.baseline), np.where(live, b"+", b"x"), b".")
+    marks = np.where(report.baseline.heard_pairs, np.where(live, b"+", b"x"), b".")
     return marks.tobytes().decode()
-
-
-@lru_cache(maxsize=1)
-def _pairs_heard(mesh: Mesh, baseline: Baseline) -> Bools:
-    return np.isfinite(mesh.fold(baseline.level_db))
 
 
 def _image(report: Report) -> dict[str, object] | None:

@@ -11,6 +11,7 @@ Taking away the mean also takes away shadowing, so the received power is one mor
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -138,6 +139,15 @@ class Intervals:
             interval.rss_sums_dbm, interval.rss_packets, out=level_db[:, -1], where=interval.rss_packets > 0
         )
         return Round(t_s, channels, level_db)
+
+
+def describe(channels: Iterable[str]) -> str:
+    """The set-up that gives these channels, in words."""
+    keys = [key.split("/") for key in channels if key != RSS_CHANNEL]
+    antennas = sorted({antenna for antenna, _, _ in keys})
+    streams = [str(count) for count, first in _FIRST_STREAM.items() if any(int(k[1]) == first for k in keys)]
+    widths = sorted({"40" if int(subcarrier) >= SUBCARRIERS else "20" for _, _, subcarrier in keys})
+    return f"{' or '.join(streams)} stream(s) at {' or '.join(widths)} MHz on antenna {', '.join(antennas)}"
 
 
 def _runs(numbers: NDArray[np.float64]) -> list[tuple[int, slice]]:

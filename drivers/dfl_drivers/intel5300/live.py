@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from dfl_drivers.bursts import Bursts
 from dfl_drivers.intel5300.intervals import Intervals
 from dfl_drivers.intel5300.privacy import take_note
 from dfl_drivers.intel5300.receiver import Receiver
@@ -12,7 +13,7 @@ from dfl_drivers.intel5300.senders import NO_LINK, Senders
 from dfl_drivers.rounds import Round
 
 # log_to_file writes 4 KiB at a time, which takes 2 s to fill at ten small records a second.
-MAX_LAG_S = 2.5
+LAG_S = 2.5  # is allowed for until a log's own bursts show more
 MAX_CLOCK_DRIFT = 1e-3
 
 
@@ -22,11 +23,18 @@ class _Stream:
     offset_s: float = math.inf  # from the card's clock to ours
     arrived_s: float = -math.inf
     reached_s: float = -math.inf  # the time of its latest record
+    card_s: float = 0.0  # the same by the card's clock
+    bursts: Bursts = field(default_factory=Bursts)
+
+    @property
+    def lag_s(self) -> float:
+        return max(LAG_S, self.bursts.patience_s)
 
     def align(self, t_s: float, card_s: float) -> None:
         """Delivery only ever adds delay, so the least delay seen is the best guess of the offset."""
-        seen_s = t_s - card_s
-        if seen_s > self.offset_s + MAX_LAG_S or self.receiver.clock.still:
+        self.bursts.note(t_s, card_s - self.card_s)
+        self.card_s, seen_s = card_s, t_s - card_s
+        if seen_s > self.offset_s + self.lag_s or self.receiver.clock.still:
             self.offset_s = seen_s
         self.offset_s = min(seen_s, self.offset_s + MAX_CLOCK_DRIFT * max(0.0, t_s - self.arrived_s))
         self.arrived_s, self.reached_s = t_s, card_s + self.offset_s
@@ -46,7 +54,7 @@ class CsiDecoder:
         self._senders, self._link_slots = receivers, link_slots
         self._streams = [_Stream(Receiver(senders, self._counts)) for senders in receivers]
         self._intervals = Intervals(len(link_slots), rate_hz)
-        self._heard_s: dict[int, float] = {}
+        self._live_until_s: dict[int, float] = {}  # by link
         self._now_s = -math.inf
 
     def feed(self, t_s: float, data: bytes, stream: int = 0) -> list[Round]:
@@ -58,12 +66,12 @@ class CsiDecoder:
         if len(packets.records):
             source.align(t_s, float(packets.times_s[-1]))
             packets.add_to(self._intervals, source.offset_s)
-            self._heard_s.update(dict.fromkeys(packets.links, t_s))
+            self._live_until_s.update(dict.fromkeys(packets.links, t_s + source.lag_s))
         return rounds + self.tick(t_s)
 
     def tick(self, t_s: float) -> list[Round]:
         self._now_s = max(self._now_s, t_s)
-        sending = [stream.reached_s for stream in self._streams if t_s - stream.arrived_s <= MAX_LAG_S]
+        sending = [stream.reached_s for stream in self._streams if t_s - stream.arrived_s <= stream.lag_s]
         return self._intervals.close_until(min(sending, default=t_s))
 
     def reset(self, stream: int = 0) -> None:
@@ -72,6 +80,9 @@ class CsiDecoder:
     def counters(self) -> dict[str, int]:
         return {"bytes": 0, "packets": 0, **+self._counts}
 
+    def due_s(self) -> float:
+        return max(self._live_until_s.values(), default=-math.inf)
+
     def heard_slots(self) -> set[int]:
-        live = [link for link, heard_s in self._heard_s.items() if self._now_s - heard_s <= MAX_LAG_S]
+        live = [link for link, until_s in self._live_until_s.items() if self._now_s <= until_s]
         return {slot for link in live for slot in self._link_slots[link]}
