@@ -1,21 +1,25 @@
 """dfl doctor"""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from dfl_daemon.calibration.store import parse_files
 from dfl_daemon.cli.options import ConfigOption, FormatOption, JsonOption, finite, load_site
 from dfl_daemon.cli.progress import progress_bar, report_skipped, tracked
 from dfl_daemon.commissioning.diagnosis import Diagnosis
 from dfl_daemon.commissioning.findings import report
 from dfl_daemon.commissioning.levels import Levels, level_findings
-from dfl_daemon.commissioning.probes import broker_findings, examine, list_ports
+from dfl_daemon.commissioning.probes import examine, list_ports, maybe_baseline
+from dfl_daemon.commissioning.services import broker_findings, maybe_daemon_findings
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.outputs.broker import as_the_service
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site.site_file import find_site_file
 from dfl_daemon.sources.files import open_recording
 
 
@@ -29,7 +33,7 @@ def doctor(
     ] = None,
     files: Annotated[
         list[Path] | None,
-        typer.Option("--from", metavar="FILE", help="Judge only the nodes, from a recording."),
+        typer.Option("--from", metavar="FILE", help="Judge the nodes from a recording."),
     ] = None,
     format_: FormatOption = None,
     as_json: JsonOption = False,
@@ -37,7 +41,7 @@ def doctor(
     """List the ports, listen to the gateway, try the broker, and name each fault's cause and fix.
 
     It opens only the site's port, or the one that you name, and listens through the daemon if one runs.
-    Exits with 1 if it finds a fault.
+    Each problem of that daemon is a finding too. Exits with 1 if it finds a fault.
 
     \b
     Examples:
@@ -56,20 +60,28 @@ def doctor(
     if not files and config.source.format in ("packet-csv", "link-table"):
         raise ConfigError(f"[source] format {config.source.format} is for logs: give one with --from FILE")
     if files:
-        heard, broker = _from_recording(files, config, format_), None
+        heard = _from_recording(files, config, format_)
+        others = [replace(finding, fault=False) for finding in maybe_daemon_findings(config) or []]
     else:
         with progress_bar("Listening") as advance:
             heard = examine(config, port, ports, seconds, advance)
             advance(None, "Trying the broker")
-            broker = broker_findings(config.mqtt)
-    findings = [*heard.findings, *(broker or [])]
+            # A daemon knows better how the broker treats it, and its password may be for root alone.
+            asked = maybe_daemon_findings(config)
+            others = (
+                broker_findings(as_the_service(config, find_site_file(config_file)))
+                if asked is None
+                else asked
+            )
+    own = {finding.code for finding in heard.findings}
+    findings = [*heard.findings, *(finding for finding in others if finding.code not in own)]
     if as_json:
         names = [port.name for port in ports]
         print(json.dumps({"ports": names, "heard": heard.summary, "findings": list(map(asdict, findings))}))
     else:
         print(f"Heard    {heard.summary}")
-        if broker == []:
-            print(f"Broker   {config.mqtt.host}:{config.mqtt.broker_port} accepts the login")
+        if not (files or {"broker", "same_id", "daemon"} & {finding.code for finding in others}):
+            print("Broker   accepts the login, and passes our messages on")
         print(report(findings))
     if any(finding.fault for finding in findings):
         raise typer.Exit(1)
@@ -77,7 +89,9 @@ def doctor(
 
 def _from_recording(files: list[Path], config: Config, format_: str | None) -> Diagnosis:
     with open_recording(files, config, format_) as recording:
-        levels = Levels(Mesh.of(recording.config))
+        mesh = Mesh.of(recording.config)
+        carried = parse_files(recording.files or {}, mesh)
+        levels = Levels(mesh, carried.baseline if carried else maybe_baseline(recording.config))
         for round_ in tracked(recording.rounds(), "Reading", recording.progress):
             levels.add(round_)
         report_skipped(recording.skipped)

@@ -43,7 +43,9 @@ def _rows(found: Json) -> Iterator[tuple[str, str]]:
     age = "" if calibration["age_s"] is None else f", {_span(calibration['age_s'])} old"
     yield "Baseline", calibration["state"] + age
     yield "Broker", found["broker_problem"] or "connected"
-    yield from (("Problem", detail) for detail in health["problems"].values())
+    yield from (
+        ("Problem", detail) for detail in health["problems"].values() if detail != found["broker_problem"]
+    )
     yield from (("Tamper", detail) for detail in health["tamper"].values())
     if found["reload_problem"]:
         yield "Reload", f"refused: {found['reload_problem']}"

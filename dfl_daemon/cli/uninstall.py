@@ -26,11 +26,7 @@ def uninstall(config_file: ConfigOption = None) -> None:
     Example:
       sudo systemctl disable --now dfl@lab && sudo dfl uninstall
     """
-    config = load_site(config_file)
-    credential = find_site_file(config_file).with_suffix(".password")  # as in dfl@.service
-    if config.mqtt.username and not config.mqtt.password_file and credential.exists():
-        mqtt = config.mqtt.model_copy(update={"password_file": credential})
-        config = config.model_copy(update={"mqtt": mqtt})
+    config = broker.as_the_service(load_site(config_file), find_site_file(config_file))
     with suppress(NoDaemonError):
         ask(config.site.state_dir, "status")
         raise DflError("the daemon is running, and would announce the site again: stop it first")
@@ -41,7 +37,7 @@ def uninstall(config_file: ConfigOption = None) -> None:
 
 
 async def _clear_retained(config: Config) -> int:
-    base, found = base_topic(config), set()
+    base, found, limits = base_topic(config), set(), broker.ask_limits(config.mqtt)
     async with broker.make_client(config.mqtt) as client:
         await client.subscribe([(config_topic(config), 0), (f"{base}/+", 0), (f"{base}/request/+", 0)])
         await client.subscribe(f"{base}/zone/+/+")
@@ -52,5 +48,5 @@ async def _clear_retained(config: Config) -> int:
                         found.add(message.topic.value)
                         quiet.reschedule(asyncio.get_running_loop().time() + QUIET_S)
         first_the_device = sorted(found, key=lambda topic: topic != config_topic(config))
-        await broker.publish(client, (Message(topic, "", retain=True) for topic in first_the_device))
+        await broker.publish(client, (limits.fit(Message(topic, "", True)) for topic in first_the_device))
     return len(found)

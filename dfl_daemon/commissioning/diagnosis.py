@@ -10,6 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.commissioning.findings import Finding, named
 from dfl_daemon.commissioning.framing import Framing, framing_findings
 from dfl_daemon.commissioning.levels import Levels, level_findings
@@ -17,6 +18,7 @@ from dfl_daemon.commissioning.review import DEFAULT_PAYLOAD_NODES, payload_fix
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder, rss_encoding
+from dfl_drivers.bursts import SILENT_AFTER_BURSTS
 from dfl_drivers.packets import Packet
 from dfl_drivers.recording import Event
 from dfl_drivers.rss import RssEncoding
@@ -25,6 +27,7 @@ BITS_A_BYTE = 10  # 8N1
 FULL_LINE = 0.85
 MOST_LOST = 0.1
 MOST_FOREIGN = 0.02
+MOST_LATE_S = 2.0
 USUAL_DBM = -100, -20
 TYPICAL_DBM = -60
 MARKERS = b"\x00\x7f\x80"  # each means "not heard" in some firmware
@@ -37,10 +40,12 @@ class Diagnosis:
     findings: Sequence[Finding]
 
 
-def diagnose(config: Config, events: Sequence[Event], data_port: str | None = None) -> Diagnosis:
+def diagnose(
+    config: Config, events: Sequence[Event], data_port: str | None = None, baseline: Baseline | None = None
+) -> Diagnosis:
     """`data_port` is the second port of the same board, if the site's is the first of two."""
     data, is_ring = b"".join(event.data for event in events), config.source.format != "intel5300"
-    decoder, levels = make_decoder(config), Levels(Mesh.of(config))
+    decoder, levels = make_decoder(config), Levels(Mesh.of(config), baseline)
     for event in events:
         for round_ in event.give_to(decoder):
             levels.add(round_)
@@ -52,7 +57,9 @@ def diagnose(config: Config, events: Sequence[Event], data_port: str | None = No
     if not data:
         return Diagnosis(summary, [_silence(config, data_port)])
     if not is_ring:
-        return Diagnosis(summary, level_findings(levels, is_ring))
+        late = list(_buffering(events, decoder.due_s()))
+        found = level_findings(levels, is_ring)
+        return Diagnosis(summary, [each for each in found if not (late and each.code == "few_rounds")] + late)
     packets = Framing.of(config).decoder().feed(data)
     line_use = BITS_A_BYTE * len(data) / config.source.baud / max(seconds, 1e-3)
     findings = (
@@ -72,7 +79,8 @@ def _silence(config: Config, data_port: str | None) -> Finding:
         cause = "No bytes came. This is the first of the board's two ports, which is for programming."
         return Finding("programming_port", cause, f'Set [source] port = "{data_port}".')
     if config.source.format == "intel5300":
-        return Finding("no_bytes", "No bytes came.", "Start the senders, and each receiver's logger.")
+        fix = "Start the senders, and each receiver's logger. At a few packets a second, a logger's buffer "
+        return Finding("no_bytes", "No bytes came.", f"{fix}is slow to fill: raise --seconds.")
     fix = (
         "Check that this is the data port (a MIB520's second), that the gateway's mote is seated and runs "
         "BaseStation, and that the nodes are on and share its radio channel."
@@ -81,6 +89,13 @@ def _silence(config: Config, data_port: str | None) -> Finding:
         cause = f"No bytes came. A default gateway drops all packets of over {DEFAULT_PAYLOAD_NODES} nodes."
         return Finding("payload", cause, f"{payload_fix(len(config.nodes))} {fix}")
     return Finding("no_bytes", "No bytes came.", fix)
+
+
+def _buffering(events: Sequence[Event], due_s: float) -> Iterator[Finding]:
+    last_s = max(event.t_s for event in events if event.data)
+    if (late_s := (due_s - last_s) / SILENT_AFTER_BURSTS) > MOST_LATE_S:
+        cause = f"A logger's buffer takes about {late_s:.0f} s to fill, so people are seen up to that late."
+        yield Finding("buffering", cause, "Send 20 packets a second or more.", fault=False)
 
 
 def _rival_ring(counts: Counter[str]) -> Iterator[Finding]:

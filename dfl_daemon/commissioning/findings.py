@@ -1,10 +1,14 @@
 """What `dfl check` and `dfl doctor` have to say."""
 
+import re
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 MAX_NAMED = 12
+_ADVICE = re.compile(
+    r"(.*)[:.;] ((?:check|plug|add|join|let|raise|run|set|switch|give|empty|put|start) .*)", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,18 @@ class Finding:
             )
             for head, text in lines
         )
+
+
+def from_message(code: str, message: str, fix: str) -> Finding:
+    """Many of our messages already end in their fix. For the others, `fix` is used."""
+    message = re.sub(r"(, or|:) run `dfl doctor`", "", message)
+    if parts := _ADVICE.fullmatch(message):
+        message, fix = parts[1], _sentence(parts[2])
+    return Finding(code, _sentence(message), fix)
+
+
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
 
 
 def report(findings: Iterable[Finding]) -> str:

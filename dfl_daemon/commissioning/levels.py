@@ -6,7 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from dfl_daemon.arrays import Bools, Floats
-from dfl_daemon.commissioning.findings import Finding, named
+from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.calibration.comparison import Comparison
+from dfl_daemon.commissioning.findings import Finding, from_message, named
 from dfl_daemon.site.mesh import Mesh
 from dfl_drivers.rounds import Round
 
@@ -22,16 +24,22 @@ NEAREST_M = 0.2
 
 
 class Levels:
-    """Running sums over any number of rounds."""
+    """Running sums over any number of rounds, and how the rounds have differed from the baseline."""
 
-    def __init__(self, mesh: Mesh) -> None:
+    def __init__(self, mesh: Mesh, baseline: Baseline | None = None) -> None:
         self.mesh, self.rounds = mesh, 0
+        self._comparison = Comparison(baseline) if baseline else None
+        self.differences: dict[str, str] = {}
         self.heard, self._total_db = np.zeros((2, len(mesh.links)))
 
     def add(self, round_: Round) -> None:
         self.rounds += 1
         self.heard += np.isfinite(round_.level_db).sum(axis=1)
         self._total_db += np.nansum(round_.level_db, axis=1)
+        if comparison := self._comparison:
+            comparison.take(round_)
+            found = {"baseline_mismatch": comparison.mismatch, "baseline_incomplete": comparison.incomplete}
+            self.differences |= {code: text for code, text in found.items() if text}
 
     def matrix_dbm(self) -> Floats:
         """[slot, slot], the mean of both ways; NaN if never heard."""
@@ -48,7 +56,8 @@ def level_findings(levels: Levels, is_ring: bool) -> list[Finding]:
         return [
             Finding("few_rounds", cause, "Listen for longer, with --seconds. Check that the nodes are on.")
         ]
-    return list(_ring_findings(levels) if is_ring else _csi_findings(levels))
+    differences = (from_message(code, text, "") for code, text in levels.differences.items())
+    return [*(_ring_findings(levels) if is_ring else _csi_findings(levels)), *differences]
 
 
 def _csi_findings(levels: Levels) -> Iterator[Finding]:

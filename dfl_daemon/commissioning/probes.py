@@ -1,6 +1,5 @@
-"""The doctor's hands: the machine's ports, the site's bytes and its broker."""
+"""The doctor's hands: the machine's ports, and the site's bytes."""
 
-import asyncio
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -8,19 +7,19 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import aiomqtt
 from serial.tools.list_ports import comports
 
+from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.calibration.store import Store, parse_files
 from dfl_daemon.commissioning.diagnosis import Diagnosis, diagnose
-from dfl_daemon.commissioning.findings import Finding
+from dfl_daemon.commissioning.findings import Finding, from_message
 from dfl_daemon.commissioning.framing import BAUDS, UNREADABLE, is_framed
 from dfl_daemon.commissioning.template import PLACEHOLDER_PORT
 from dfl_daemon.errors import ConfigError, DflError
-from dfl_daemon.outputs.broker import explain, make_client
 from dfl_daemon.service.client import ask
 from dfl_daemon.service.feed import open_feed
 from dfl_daemon.site.config import Config
-from dfl_daemon.site.mqtt_settings import MqttSettings
+from dfl_daemon.site.mesh import Mesh
 from dfl_drivers.errors import DriverError
 from dfl_drivers.ports import read_port
 from dfl_drivers.recording import Event, Kind
@@ -89,8 +88,8 @@ def examine(
     except ConfigError:
         raise
     except (DflError, DriverError) as error:
-        return Diagnosis("nothing", [_finding("port", str(error), "Check the cable, and [source] port.")])
-    found = diagnose(config, events, data_port_beside(port, ports) if port else None)
+        return Diagnosis("nothing", [from_message("port", str(error), "Check the cable, and [source] port.")])
+    found = diagnose(config, events, data_port_beside(port, ports) if port else None, maybe_baseline(config))
     if through_daemon:
         return replace(found, summary=f"{found.summary}, through the daemon and with its settings")
     garbled = any(finding.code in UNREADABLE for finding in found.findings)
@@ -100,27 +99,12 @@ def examine(
     return found
 
 
-def broker_findings(settings: MqttSettings) -> list[Finding]:
-    """Logs in and out. It publishes nothing, and its client id is not the daemon's."""
-
-    async def visit() -> None:
-        async with make_client(settings):
-            pass
-
-    try:
-        asyncio.run(visit())
-    except (aiomqtt.MqttError, ConfigError, OSError) as error:
-        fix = "Start the broker, and check [mqtt] host and port, and any firewall between."
-        return [_finding("broker", explain(settings, error), fix)]
-    return []
-
-
-def _finding(code: str, message: str, fix: str) -> Finding:
-    """Many of our messages already end in their fix, after a colon."""
-    cause, _, advice = message.rpartition(": ")
-    if advice.startswith(("check ", "plug ", "add ", "join ")):
-        message, fix = cause, f"{advice[0].upper()}{advice[1:]}."
-    return Finding(code, f"{message[0].upper()}{message[1:]}.", fix)
+def maybe_baseline(config: Config) -> Baseline | None:
+    """A site that is being set up has none yet, and the daemon tells of one that it cannot use."""
+    with suppress(DflError):
+        files = Store(config.site.state_dir).salvage()[0]
+        return calibration.baseline if (calibration := parse_files(files, Mesh.of(config))) else None
+    return None
 
 
 def _find_baud(config: Config, port: str, progress: Progress) -> int | None:

@@ -1,23 +1,31 @@
-"""Connecting to the broker: login, TLS, and what went wrong."""
+"""Connecting to the broker: login, TLS, its limits, and what went wrong."""
 
 import asyncio
 import logging
+import math
 import os
 import socket
 import ssl
+import time
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import aiomqtt
 from aiomqtt.exceptions import MqttConnectError
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
 
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.outputs.delivery import Limits
 from dfl_daemon.outputs.topics import Message
+from dfl_daemon.site.config import Config
 from dfl_daemon.site.mqtt_settings import MqttSettings
 
 KEEPALIVE_S = 10
 TIMEOUT_S = 5.0
-MAX_INCOMING = 2000  # room for the retained states of every zone
+ASKING_S = 2
+MAX_INCOMING = 5000  # room for the retained states of every zone, and for their echoes
 CREDENTIAL = "mqtt-password"
 LOGIN_REFUSED = (134, 135)  # bad user name or password, and not authorised
 
@@ -26,7 +34,7 @@ _SILENT = logging.Logger("mqtt", logging.CRITICAL)
 
 
 def make_client(
-    settings: MqttSettings, name: str | None = None, will: Message | None = None
+    settings: MqttSettings, client_id: str | None = None, will: Message | None = None
 ) -> aiomqtt.Client:
     """Reads the secrets afresh, so that renewed ones are used. Raises `ConfigError` for a bad file."""
     return aiomqtt.Client(
@@ -35,7 +43,7 @@ def make_client(
         username=settings.username,
         password=_password(settings),
         tls_context=_tls_context(settings),
-        identifier=name,
+        identifier=client_id,
         will=aiomqtt.Will(will.topic, will.payload, will.qos, will.retain) if will else None,
         clean_session=True,  # no queued request may be replayed at us
         keepalive=KEEPALIVE_S,
@@ -45,6 +53,40 @@ def make_client(
         socket_options=[(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)],
         logger=_SILENT,
     )
+
+
+def ask_limits(settings: MqttSettings) -> Limits:
+    """Blocks. Only MQTT 5 has a broker state its limits, so this logs in with that, and out again.
+
+    A broker that does not say is taken to have none. aiomqtt does not show the answer, and so paho is used.
+    """
+    answers: list[object] = []
+    client = paho.Client(CallbackAPIVersion.VERSION2, protocol=paho.MQTTv5, reconnect_on_failure=False)
+    client.on_connect = lambda _client, _data, _flags, _reason, properties: answers.append(properties)
+    client.connect_timeout = ASKING_S
+    with suppress(OSError, ConfigError):
+        client.username_pw_set(settings.username, _password(settings))
+        if context := _tls_context(settings):
+            client.tls_set_context(context)
+        client.connect(settings.host, settings.broker_port, ASKING_S)
+        end_s = time.monotonic() + ASKING_S
+        while not answers and time.monotonic() < end_s and client.loop(0.1) == paho.MQTT_ERR_SUCCESS:
+            pass
+        client.disconnect()
+    said = answers[0] if answers else None
+    return Limits(
+        bool(getattr(said, "RetainAvailable", True)),
+        min(1, getattr(said, "MaximumQoS", 1)),
+        getattr(said, "MaximumPacketSize", math.inf),
+    )
+
+
+def as_the_service(config: Config, site_file: Path) -> Config:
+    """For a command: with the password that dfl@.service gives the daemon of this file, if there is one."""
+    mqtt, credential = config.mqtt, site_file.with_suffix(".password")
+    if not mqtt.username or mqtt.password_file or not credential.exists():
+        return config
+    return config.model_copy(update={"mqtt": mqtt.model_copy(update={"password_file": credential})})
 
 
 def check_secrets(settings: MqttSettings) -> None:
@@ -60,8 +102,12 @@ async def publish(client: aiomqtt.Client, messages: Iterable[Message], timeout_s
             raise result
 
 
+def name(settings: MqttSettings) -> str:
+    return f"the broker at {settings.host}:{settings.broker_port}"
+
+
 def explain(settings: MqttSettings, error: Exception) -> str:
-    broker = f"the broker at {settings.host}:{settings.broker_port}"
+    broker = name(settings)
     if isinstance(error, ConfigError):
         return str(error)
     if isinstance(error, MqttConnectError) and getattr(error.rc, "value", None) in LOGIN_REFUSED:

@@ -44,6 +44,10 @@ def announcement(config: Config, before: bytes = b"{}") -> list[Message]:
     return [Message(config_topic(config), encode(device | {"components": v}), retain=True) for v in versions]
 
 
+def removal(config: Config) -> Message:
+    return Message(config_topic(config), "", retain=True)
+
+
 @cache
 def _version() -> str:
     return version("dfl")

@@ -1,14 +1,14 @@
 """What the daemon hands to its outputs, and what an output is."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from dataclasses import dataclass, field, replace
+from typing import Literal, Protocol, Self
 
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.mesh import Mesh
-from dfl_daemon.tracking.snapshot import Snapshot
+from dfl_daemon.tracking.snapshot import ProblemCode, Snapshot
 
 Phase = Literal["waiting", "capturing"]
 
@@ -37,6 +37,14 @@ class Report:
     baseline: Baseline | None
     traffic: Traffic
     calibrating: Phase | None
+
+    def with_problem(self, code: ProblemCode, detail: str | None) -> Self:
+        """None takes the problem away."""
+        health = self.snapshot.health
+        if health.problems.get(code) == detail:
+            return self
+        problems = {key: text for key, text in {**health.problems, code: detail}.items() if text}
+        return replace(self, snapshot=replace(self.snapshot, health=replace(health, problems=problems)))
 
 
 class Output(Protocol):

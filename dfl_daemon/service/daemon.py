@@ -135,9 +135,9 @@ class Daemon:
             self._loop.call_soon_threadsafe(self._publish, report)
 
     def _publish(self, report: Report) -> None:
-        self._latest = report
+        self._latest = report.with_problem("broker", self._mqtt.trouble)
         for output in self.outputs:
-            output.update(report)
+            output.update(self._latest)
 
     async def _watch_worker(self) -> None:
         """Feeds systemd's watchdog while the pipeline makes progress, and says so when it does not."""
@@ -164,6 +164,8 @@ class Daemon:
         while True:
             await self._set_fault("web", self._web.problem)
             await self._set_fault("same_id", self._mqtt.namesake)
+            if (last := self._latest.snapshot).health.problems.get("broker") != self._mqtt.trouble:
+                self._publish(replace(self._latest, snapshot=replace(last, events=()), of_round=False))
             await asyncio.sleep(CHECK_S)
 
     async def _set_fault(self, code: ProblemCode, problem: str | None) -> None:

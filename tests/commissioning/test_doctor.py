@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import termios
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from dfl_daemon.simulation.faults import Dead
 from dfl_daemon.simulation.gateway import Gateway
 from dfl_daemon.simulation.line_faults import misread
-from dfl_daemon.simulation.logs import write_packet_csv
+from dfl_daemon.simulation.logs import write_link_table, write_packet_csv
 from dfl_daemon.simulation.rooms import laboratory
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.wire import packets
@@ -74,6 +75,7 @@ def test_a_refused_login(tmp_path):
 def test_beside_the_daemon(tmp_path):
     with Rig(tmp_path, LAB) as rig:
         rig.play(faults=[Dead(5)])
+        rig.calibrate()
         daemon = rig.start()
         rig.seen.wait_state("status", "online")
         assert list(fixes(rig.site_file)) == ["silent_nodes"]
@@ -81,6 +83,48 @@ def test_beside_the_daemon(tmp_path):
         rig.gateway.unplug()
         assert list(fixes(rig.site_file, "--seconds", 1)) == ["port"]
         assert daemon.process.poll() is None
+
+
+def test_it_repeats_every_problem_of_the_daemon_and_trusts_its_login(tmp_path):
+    with Rig(tmp_path, LAB) as rig:
+        daemon = rig.start()
+        assert "dfl calibrate" in fixes(rig.site_file)["no_baseline"]
+        write_packet_csv(tmp_path / "log.csv", Scenario(LAB), 2)
+        assert "no baseline" in daemon.dfl("doctor", "--from", tmp_path / "log.csv").stdout
+        daemon.stop()
+
+        (password := tmp_path / "secret").touch()
+        daemon = rig.start_sensing(mqtt='username = "a"\npassword_file = "secret"')
+        password.unlink()  # as out of reach as the service's is for an operator
+        assert "Nothing looks wrong" in daemon.dfl("doctor", "--seconds", 2).stdout
+        (tmp_path / "state/model.npz").write_text("damaged")
+        daemon.process.send_signal(signal.SIGHUP)
+        assert fixes(rig.site_file, "--seconds", 3).keys() == {"storage", "reload"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [("acl_file {}/acl", "read and write dfl/lab/#"), ("max_packet_size 2048", "at most 2048 bytes")],
+)
+def test_a_broker_that_takes_the_login_and_not_the_messages(tmp_path, settings, said):
+    (tmp_path / "acl").write_text("topic readwrite dfl/other/#\n")
+    with Broker(tmp_path, f"allow_anonymous true\n{settings.format(tmp_path)}") as broker:
+        assert said in fixes(site(tmp_path, tmp_path / "gone", broker.port))["broker"]
+
+
+def test_calibrate_doctor_and_replay_say_what_the_baseline_lacks(tmp_path):
+    site_file = site(tmp_path, tmp_path / "gone", free_port())
+    dead, whole, hopping = (tmp_path / name for name in ("dead.csv", "whole.csv", "hopping.txt"))
+    write_packet_csv(dead, Scenario(LAB, faults=[Dead(5), Dead(6)]), 8)
+    write_packet_csv(whole, Scenario(LAB), 3)
+    write_link_table(hopping, Scenario(LAB, channels=4), 5)
+    assert "lacks node 5, 6" in dfl("calibrate", "-c", site_file, "--from", dead).stderr
+    for log, code, said in (
+        (whole, "baseline_incomplete", "lacks node 5, 6"),
+        (hopping, "baseline_mismatch", "data has channel 0, 1, 2, 3, and the baseline has channel 0"),
+    ):
+        assert said in fixes(site_file, "--from", log)[code]
+        assert said in dfl("replay", "-c", site_file, log).stderr
 
 
 def test_from_a_recording(tmp_path):

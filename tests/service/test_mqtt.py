@@ -163,6 +163,7 @@ def test_login_with_the_example_acl(tmp_path):
         daemon.stop()
         assert "refused the login" in daemon.dfl("uninstall", status=1).stderr
         credential.rename(tmp_path / "site.password")
+        assert "passes our messages on" in daemon.dfl("doctor", "--seconds", 1, status=None).stdout
         daemon.dfl("uninstall")
         rig.seen.wait_state("status", "")
 

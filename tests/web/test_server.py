@@ -9,7 +9,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from dfl_daemon.outputs.web import feed, server
-from tests.support.programs import wait_for
 from tests.support.rig import DESK
 from tests.support.web import TOKEN, WALKER, Map, get
 
@@ -117,14 +116,13 @@ def test_a_viewer_who_never_reads_holds_up_nobody(site):
         assert get(site.port).json["count"] == 1
 
 
-def test_connections_are_limited(site, monkeypatch):
-    def is_served():
-        with suppress(ConnectionError):
-            return get(site.port).status == 200
-
+def test_connections_are_limited_and_viewers_cannot_crowd_out_a_health_check(site, monkeypatch):
     monkeypatch.setattr(server, "MAX_CONNECTIONS", 5)
-    with ExitStack() as idle:
+    with ExitStack() as stack:
+        viewers = []
         for _ in range(10):
-            idle.enter_context(socket.create_connection(("127.0.0.1", site.port)))
-        wait_for(lambda: not is_served(), "a refusal")
-    wait_for(is_served, "a free connection")
+            viewers.append(
+                stack.enter_context(socket.create_connection(("127.0.0.1", site.port), timeout=30))
+            )
+            assert get(site.port, "/healthz").status == 200
+        assert [viewer.recv(1) for viewer in viewers[:5]] == [b""] * 5

@@ -40,8 +40,13 @@ async def serving(setup: Setup, feed: Feed) -> AsyncIterator[None]:
     await runner.setup()
 
     def accept() -> asyncio.BaseProtocol:
-        server = runner.server
-        return server() if server and len(server.connections) < MAX_CONNECTIONS else _HangUp()
+        """The oldest connection makes way, so that no crowd of viewers can keep a health check out."""
+        assert runner.server
+        ends = [each.transport for each in runner.server.connections]
+        for oldest in [end for end in ends if end and not end.is_closing()][: 1 - MAX_CONNECTIONS]:
+            log.warning("viewer dropped", reason=f"the limit is {MAX_CONNECTIONS} connections")
+            oldest.abort()
+        return runner.server()
 
     try:
         loop = asyncio.get_running_loop()
@@ -49,12 +54,6 @@ async def serving(setup: Setup, feed: Feed) -> AsyncIterator[None]:
             yield
     finally:
         await runner.cleanup()
-
-
-class _HangUp(asyncio.Protocol):
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        log.warning("viewer refused", reason=f"the limit is {MAX_CONNECTIONS} connections")
-        transport.close()
 
 
 def _application(setup: Setup, feed: Feed) -> web.Application:
