@@ -121,8 +121,10 @@ class Site:
         """What is there now. Anything but the old state or the new one, whole, is an error."""
         now = self.load()
         history = [store.read_baseline(path) for path in self.store.history()]
+        for path in self.store.history(store.MODEL):
+            store.maybe_read_model(path)
         assert len(history) <= store.MAX_HISTORY + 1
-        assert len(list(self.store.folder.rglob(".*"))) <= 4  # a lock and a partial file in each folder
+        assert len(list(self.store.folder.rglob(".*"))) <= 6  # a lock and a partial file in each folder
         np.testing.assert_array_equal(now.baseline.level_db, self.new.baseline.level_db)
         assert same(now.model, self.new.model) or same(now.model, self.old_model)
         if name == "record":

@@ -1,4 +1,4 @@
-"""The state directory: a site's baseline with its history, the drift since, and the link model."""
+"""The state directory: a site's baseline and link model, each with its history, and the drift."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -16,7 +16,7 @@ from dfl_daemon.site.mesh import Mesh
 
 FORMAT_VERSION = 1
 BASELINE, DRIFT, MODEL = "baseline.npz", "drift.npz", "model.npz"
-HISTORY, MAX_HISTORY = "baselines", 10
+HISTORIES, MAX_HISTORY = {BASELINE: "baselines", MODEL: "models"}, 10
 SAME_PLACE_M = 0.01
 
 Stored = TypeVar("Stored", Baseline, Drift, LinkModel)
@@ -62,33 +62,38 @@ class Store:
 
     def save_baseline(self, baseline: Baseline) -> None:
         """The one that it replaces goes into the history, even if it is damaged."""
-        with writing(self.folder / BASELINE):
-            make_folder(self.folder)
-            make_folder(self.folder / HISTORY)
-            with locked((self.folder / HISTORY).resolve()):
-                self._archive()
-                write_atomically(self.folder / BASELINE, _to_bytes(baseline))
+        self._replace(BASELINE, _to_bytes(baseline))
 
     def save_drift(self, drift: Drift) -> None:
         self._sound(DRIFT)
         write_atomically(self.folder / DRIFT, _to_bytes(drift))
 
-    def save_model(self, model: LinkModel) -> None:
+    def save_model(self, model: LinkModel | None) -> None:
+        """The one that it replaces goes into the history. There, an empty file stands for no model."""
         self._sound(MODEL)
-        write_atomically(self.folder / MODEL, _to_bytes(model))
+        self._replace(MODEL, _to_bytes(model) if model else None, absent=b"")
 
-    def history(self) -> list[Path]:
-        """The earlier baselines, newest first."""
-        return sorted((self.folder / HISTORY).glob("[0-9]" * 6 + ".npz"), reverse=True)
+    def history(self, name: str = BASELINE) -> list[Path]:
+        """The earlier baselines or models, newest first."""
+        return sorted((self.folder / HISTORIES[name]).glob("[0-9]" * 6 + ".npz"), reverse=True)
 
-    def _archive(self) -> None:
-        history, current = self.history(), _maybe_read(self.folder / BASELINE)
-        # A save that was killed, or met a full disk, may have archived it already.
-        if current is not None and not (history and _maybe_read(history[0]) == current):
-            number = int(history[0].stem) + 1 if history else 1
-            write_atomically(self.folder / HISTORY / f"{number:06}.npz", current)
-        for path in self.history()[MAX_HISTORY:]:
-            path.unlink(missing_ok=True)
+    def _replace(self, name: str, data: bytes | None, absent: bytes | None = None) -> None:
+        path, archive = self.folder / name, self.folder / HISTORIES[name]
+        with writing(path):
+            make_folder(self.folder)
+            make_folder(archive)
+            with locked(archive.resolve()):
+                history, current = self.history(name), _maybe_read(path) if path.exists() else absent
+                # A save that was killed, or met a full disk, may have archived it already.
+                if current is not None and not (history and _maybe_read(history[0]) == current):
+                    number = int(history[0].stem) + 1 if history else 1
+                    write_atomically(archive / f"{number:06}.npz", current)
+                for oldest in self.history(name)[MAX_HISTORY:]:
+                    oldest.unlink(missing_ok=True)
+                if data is None:
+                    path.unlink(missing_ok=True)
+                else:
+                    write_atomically(path, data)
 
     def _sound(self, name: str) -> bytes | None:
         """Raises `DflError` for a file that does not open, so that it is neither used nor overwritten."""
@@ -101,6 +106,10 @@ def read_baseline(path: Path) -> Baseline:
     if (data := _maybe_read(path)) is None:
         raise DflError(f"{path} is missing")
     return _from_bytes(Baseline, path, data)
+
+
+def maybe_read_model(path: Path) -> LinkModel | None:
+    return _from_bytes(LinkModel, path, data) if (data := _maybe_read(path)) else None
 
 
 def parse_files(files: Mapping[str, bytes], mesh: Mesh, folder: Path = Path()) -> Calibration | None:

@@ -24,6 +24,7 @@ COMMANDS = {
     "calibrate": "Take the empty-room baseline.",
     "baseline": "List, show and roll back baselines.",
     "train": "Learn the room from a walk.",
+    "model": "List and roll back what was learned.",
     "evaluate": "Measure the accuracy on a recording with known positions.",
     "record": "Save the gateway's bytes, to replay them later.",
     "uninstall": "Remove the site from the broker and from Home Assistant.",

@@ -1,19 +1,17 @@
 """dfl baseline"""
 
 import json
-from datetime import datetime
-from pathlib import Path
-from typing import Annotated
 
 import numpy as np
 import typer
 
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.calibration.store import BASELINE, Store, other_nodes, read_baseline
+from dfl_daemon.calibration.store import BASELINE, Store, read_baseline
 from dfl_daemon.cli.options import ConfigOption, JsonOption, load_site
-from dfl_daemon.errors import ConfigError, DflError
+from dfl_daemon.cli.versions import Number, Versions, taken
 from dfl_daemon.outputs.diagnostics import baseline_summary
 from dfl_daemon.service.client import reload_store
+from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 
 baseline = typer.Typer(
@@ -27,28 +25,21 @@ baseline = typer.Typer(
       dfl baseline rollback
     """,
 )
-Number = Annotated[int, typer.Argument(metavar="[NUMBER]", min=0, help="As in `dfl baseline list`.")]
 
 
 @baseline.command("list")
 def list_(config_file: ConfigOption = None) -> None:
     """List the baseline in use, and those before it."""
-    config = load_site(config_file)
-    for number, path in enumerate(_paths(Store(config.site.state_dir))):
-        try:
-            stored = read_baseline(path)
-        except DflError as error:
-            print(f"{number:2}  {error}")
-            continue
-        note = "for other nodes" if other_nodes(stored.mesh, Mesh.of(config)) else "" if number else "in use"
-        facts = "{rounds} rounds, {links_heard} of {links} links, noise {noise_db} dB"
-        print(f"{number:2}  {_taken(stored)}  {facts.format(**baseline_summary(stored))}  {note}".rstrip())
+    facts = "{rounds} rounds, {links_heard} of {links} links, noise {noise_db} dB"
+    _versions(load_site(config_file)).print_list(
+        lambda stored: f"{taken(stored)}  {facts.format(**baseline_summary(stored))}"
+    )
 
 
 @baseline.command()
 def show(number: Number = 0, config_file: ConfigOption = None, as_json: JsonOption = False) -> None:
     """Show a baseline, node by node."""
-    stored = _numbered(Store(load_site(config_file).site.state_dir), number)
+    stored = _versions(load_site(config_file)).numbered(number)
     mesh, nodes = stored.mesh, []
     level_db, noise_db = mesh.fold(stored.level_db[:, stored.power_channels]), mesh.fold(stored.noise_db)
     for node_id, pairs in zip(mesh.node_ids, mesh.incidence.T > 0, strict=True):
@@ -59,7 +50,7 @@ def show(number: Number = 0, config_file: ConfigOption = None, as_json: JsonOpti
         nodes.append(
             {"id": node_id, "neighbours": int(heard.sum()), "level_dbm": means[0], "noise_db": means[1]}
         )
-    summary = {"taken": _taken(stored), "round_s": round(stored.round_s, 3), **baseline_summary(stored)}
+    summary = {"taken": taken(stored), "round_s": round(stored.round_s, 3), **baseline_summary(stored)}
     if as_json:
         print(json.dumps({**summary, "nodes": nodes}))
         return
@@ -76,29 +67,14 @@ def show(number: Number = 0, config_file: ConfigOption = None, as_json: JsonOpti
 def rollback(number: Number = 1, config_file: ConfigOption = None) -> None:
     """Put an earlier baseline in use again. The present one becomes number 1."""
     config = load_site(config_file)
+    stored = _versions(config).earlier(number)
+    Store(config.site.state_dir).save_baseline(stored)
+    reload_store(config.site.state_dir)
+    print(f"The baseline of {taken(stored)} is in use.")
+
+
+def _versions(config: Config) -> Versions[Baseline]:
     store = Store(config.site.state_dir)
-    if not number:
-        raise ConfigError("baseline 0 is the one in use: give an earlier one")
-    stored = _numbered(store, number)
-    if reason := other_nodes(stored.mesh, Mesh.of(config)):
-        raise DflError(f"baseline {number} is for other nodes: {reason}")
-    store.save_baseline(stored)
-    reload_store(store.folder)
-    print(f"The baseline of {_taken(stored)} is in use.")
-
-
-def _paths(store: Store) -> list[Path]:
     if not ((store.folder / BASELINE).exists() or store.history()):
         raise store.no_baseline()
-    return [store.folder / BASELINE, *store.history()]
-
-
-def _numbered(store: Store, number: int) -> Baseline:
-    paths = _paths(store)
-    if number >= len(paths):
-        raise DflError(f"there is no baseline {number}: the history holds {len(paths) - 1}")
-    return read_baseline(paths[number])
-
-
-def _taken(stored: Baseline) -> str:
-    return datetime.fromtimestamp(stored.taken_unix_s).astimezone().isoformat(" ", "seconds")
+    return Versions("baseline", [store.folder / BASELINE, *store.history()], read_baseline, Mesh.of(config))

@@ -14,6 +14,7 @@ from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.errors import DflError
 from dfl_daemon.learning.survey import Survey
 from dfl_daemon.learning.truth import Truth
+from dfl_daemon.learning.witness import followed
 from dfl_daemon.reconstruction.person import PersonModel
 from dfl_daemon.reconstruction.window import Views, Window
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
@@ -25,7 +26,7 @@ SMOOTH_S = 0.6
 MIN_WALK_S = 10.0
 MISS_M = 2.0  # what a round without the person costs, and the most that any does
 LAGS_S = np.arange(-2, 3.01, 0.125)
-PASSES = 5
+PASSES = 6
 
 Walk = Callable[[], Iterator[Round]]  # gives the rounds anew at each call, so that they can stream
 
@@ -84,7 +85,8 @@ def learn(
 
     times_s, before_m, old = follow(calibration.model)
     if truth:
-        spots_m = _alone(truth, times_s - _lag_s(truth, times_s, views(), old.model))
+        untaught = People(settings, replace(calibration, model=None)).model  # the old model may be wrong
+        spots_m = _alone(truth, times_s - _lag_s(truth, times_s, views(), untaught))
     else:
         spots_m = _smoothed(before_m, baseline.round_s)
     known = np.isfinite(spots_m[:, 0])
@@ -92,6 +94,8 @@ def learn(
     if walked_s < MIN_WALK_S:
         source = "the truth has one person's position" if truth else "one person was tracked"
         raise DflError(f"{source} for {walked_s:.0f} s of the walk, and learning needs {MIN_WALK_S:g} s")
+    if truth:
+        known = followed(spots_m, views(), untaught, mesh, baseline.round_s)
     held = known & ((known.cumsum() * baseline.round_s // BLOCK_S) % HELD_EVERY == 1)
 
     trial = survey(spots_m, known & ~held)

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from dfl_daemon.errors import DflError
-from dfl_daemon.service.client import Json, NoDaemonError, replies
+from dfl_daemon.service.client import Json, NoDaemonError, ask, replies
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder, open_inputs
@@ -18,6 +18,7 @@ from dfl_drivers.rounds import Round
 TICK_S = 0.1
 MAX_QUEUED_READS = 65_536
 GIVE_UP_S = 10.0
+RETRY_S = 0.5
 
 
 def to_wire(event: Event) -> Json:
@@ -57,6 +58,49 @@ def open_feed(config: Config, on_problem: Callable[[str], None] = lambda problem
         except NoDaemonError:
             feed = _from_port(config, stack, on_problem)
         yield feed
+
+
+def lasting_events(
+    config: Config, feed: Feed, stack: ExitStack, on_news: Callable[[str], None]
+) -> Iterator[tuple[Event, Config]]:
+    """The events of `feed`, which `stack` holds open, and then those of each daemon that follows it.
+
+    The port is the daemon's: it is given up to one that starts, and never taken from one that has stopped.
+    """
+    asked_s = time.monotonic()
+    for event in _until_it_ends(feed, on_news) if feed.through_daemon else feed.events:
+        yield event, feed.config
+        if not feed.through_daemon and event.t_s > asked_s + RETRY_S:
+            asked_s = event.t_s
+            if _daemon_runs(config):
+                break
+    stack.close()
+    while True:
+        yield Event(Kind.TICK, 0, time.monotonic(), b""), feed.config
+        time.sleep(RETRY_S)
+        with stack, suppress(DflError):
+            feed = _from_daemon(config, stack)
+            on_news("Recording through the daemon.")
+            for stream in range(len(feed.config.source.receivers) or 1):
+                yield Event(Kind.REOPENED, stream, time.monotonic(), b""), feed.config
+            yield from ((event, feed.config) for event in _until_it_ends(feed, on_news))
+
+
+def _until_it_ends(feed: Feed, on_news: Callable[[str], None]) -> Iterator[Event]:
+    """Each daemon counts time from its own start."""
+    offset_s = None
+    try:
+        for event in feed.events:
+            offset_s = time.monotonic() - event.t_s if offset_s is None else offset_s
+            yield event._replace(t_s=event.t_s + offset_s)
+    except DflError as error:
+        on_news(f"Waiting for the daemon: {error}.")
+
+
+def _daemon_runs(config: Config) -> bool:
+    with suppress(DflError):
+        return bool(ask(config.site.state_dir, "status"))
+    return False
 
 
 def _from_daemon(config: Config, stack: ExitStack) -> Feed:

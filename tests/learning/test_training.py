@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from benchmarks import stories
+from dfl_daemon.commissioning.template import read_nodes
+from dfl_daemon.errors import DflError
 from dfl_daemon.learning.accuracy import Score
 from dfl_daemon.learning.route import parse_waypoints, plan, truth_of
 from dfl_daemon.learning.training import learn
@@ -47,6 +49,38 @@ def test_teaching_helps_on_the_route_even_if_the_walker_was_late_and_does_not_ha
     assert mean_error_m(elsewhere, taught) <= 1.05 * mean_error_m(elsewhere, untaught)
 
 
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda t, x, y: (t, 6 - x, y),
+        lambda t, x, y: (t, x[::-1], y[::-1]),
+        lambda t, x, y: (1.4 * t, x, y),
+        lambda t, x, y: (t, np.where(t > 33, x + 3, x), y),
+        lambda t, x, y: (t, x + 0.6, y),
+    ],
+    ids=["mirrored", "backwards", "too slow", "left halfway", "shifted"],
+)
+def test_a_route_that_was_not_the_one_walked_is_refused(wrong):
+    walk = laps(LEFT, 2)
+    rounds = [round_ for round_, _ in walk.rounds(walk.people[0].end_s)]
+    truth = Truth({1: np.column_stack(wrong(*np.array(walk.people[0].poses).T[:3]))})
+    with pytest.raises(DflError, match="that route"):
+        learn(rounds.__iter__, truth, stories.calibrated(walk), stories.SETTINGS, 0)
+
+
+def test_real_walks_are_accepted_and_a_real_empty_room_is_not(data, tmp_path):
+    roof = data / "rooftop"
+    nodes_m = [(node.x, node.y) for node in read_nodes(roof / "nodes.csv")]
+    site = "-c", write_site(tmp_path, nodes_m, 'format = "packet-csv"')
+    dfl("calibrate", *site, "--from", roof / "sep05-empty-1.csv")
+    truth = "--truth", roof / "sep05-walk-1.truth.csv"
+    assert (
+        "on that route" in dfl("train", *site, "--from", roof / "sep05-empty-1.csv", *truth, status=1).stderr
+    )
+    assert not (tmp_path / "state/model.npz").exists()
+    assert "position error" in dfl("train", *site, "--from", roof / "sep05-walk-1.csv", *truth).stdout
+
+
 def test_train_and_evaluate_as_a_user_does(tmp_path):
     site_file = write_site(tmp_path, ROOM.nodes_m, 'format = "link-table"\nchannels = 4')
     walk, empty = laps(LEFT, 2), tmp_path / "empty.txt"
@@ -77,6 +111,16 @@ def test_train_and_evaluate_as_a_user_does(tmp_path):
     run("calibrate", "--from", empty, "--until", 15)
     assert model.read_bytes() == saved
     assert rmse_m() < 0.6 * untaught_m
+
+    assert "someone on that route" in run("train", "--from", empty, "--truth", truth, status=1)
+    assert model.read_bytes() == saved
+    listed = run("model", "list").splitlines()
+    assert "with its true route  in use" in listed[0] and listed[-1].endswith("no model")
+    assert "No model is in use" in run("model", "rollback", len(listed) - 1)
+    assert not model.exists()
+    run("model", "rollback")
+    assert rmse_m() < 0.6 * untaught_m
+    assert "no model 9" in run("model", "rollback", 9, status=1)
 
 
 def test_a_guided_walk_through_the_running_daemon(tmp_path):

@@ -3,13 +3,14 @@
 A format's new version gets a new folder. Those that are here never change.
 """
 
+import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
 
 from dfl_daemon.calibration.capture import Capture
-from dfl_daemon.calibration.store import Calibration, Store
+from dfl_daemon.calibration.store import HISTORIES, Calibration, Store
 from dfl_daemon.learning.training import learn
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.pipeline import Pipeline
@@ -54,7 +55,8 @@ def make(folder):
         recorder.write(0, chunk.t_s, chunk.data)
     recorder.close()
     (folder / ".lock").unlink()
-    (folder / "baselines").rmdir()
+    for history in HISTORIES.values():
+        shutil.rmtree(folder / history)
 
 
 if __name__ == "__main__":
