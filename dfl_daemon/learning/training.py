@@ -52,6 +52,11 @@ def learn(
     baseline, mesh = calibration.baseline, calibration.baseline.mesh
     if not gives_positions(mesh):
         raise DflError("this site has too few links for positions, so a walk has nothing to teach")
+    if not truth and calibration.model and calibration.model.surveyed:
+        raise DflError(
+            "the model in use knows a true route, and a walk without one cannot show that it places people "
+            "better: give --truth, or first run `dfl model rollback`"
+        )
     if calibration.drift:  # whoever rests there now is no part of the walk
         drift = Drift(baseline.taken_unix_s, calibration.drift.offset_db)
         calibration = replace(calibration, drift=drift)

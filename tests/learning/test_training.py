@@ -113,6 +113,7 @@ def test_train_and_evaluate_as_a_user_does(tmp_path):
     assert rmse_m() < 0.6 * untaught_m
 
     assert "someone on that route" in run("train", "--from", empty, "--truth", truth, status=1)
+    assert "give --truth" in run("train", "--from", walked, status=1)
     assert model.read_bytes() == saved
     listed = run("model", "list").splitlines()
     assert "with its true route  in use" in listed[0] and listed[-1].endswith("no model")

@@ -4,13 +4,15 @@ import json
 import os
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
-from dfl_daemon.simulation.faults import Jammed
+from dfl_daemon.simulation.faults import Dead, Jammed
 from tests.support.programs import wait_for
 from tests.support.rig import AT_THE_DESK, DESK, Rig
+from tests.support.sites import square
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 OCCUPANCY, TROUBLE = "binary_sensor.lab_zone_desk_occupancy", "binary_sensor.lab_trouble"
@@ -124,3 +126,35 @@ def test_the_alarmo_sensor_trips_at_jamming_and_at_a_kill(site):
     hass.wait(TROUBLE, "off")
     rig.daemon.kill()
     hass.wait(TROUBLE, "on")
+
+
+def test_the_alarmo_sensor_trips_at_a_power_cut_and_at_an_unknown_zone(site):
+    rig, hass = site
+    hass.wait(TROUBLE, "off")
+    rig.play(faults=[Dead(node) for node in (12, 13, 14)])
+    hass.wait(TROUBLE, "on")
+    rig.play()
+    hass.wait(TROUBLE, "off")
+    rig.configure(more=DESK + square("zones", "garden", 9, 9))
+    rig.daemon.process.send_signal(signal.SIGHUP)
+    hass.wait(TROUBLE, "on")
+    assert hass.states()["binary_sensor.lab_tamper"] == "off"
+
+
+def test_a_zone_that_comes_back_as_it_was_leaves_the_light_alone(site):
+    rig, hass = site
+    for people, zone, by_hand in (((), "off", "on"), ((AT_THE_DESK,), "on", "off")):
+        rig.play(*people)
+        hass.wait(OCCUPANCY, zone)
+        time.sleep(1)
+        hass.states("light", f"turn_{by_hand}", {"entity_id": ["light.desk"]})
+        rig.gateway.unplug()
+        hass.wait(OCCUPANCY, "unavailable")
+        rig.gateway.plug()
+        hass.wait(OCCUPANCY, zone)
+        time.sleep(1)
+        assert hass.states()["light.desk"] == by_hand
+
+    rig.configure(more="[home_assistant]\nenabled = false")
+    rig.daemon.process.send_signal(signal.SIGHUP)
+    hass.wait("binary_sensor.lab_motion", None)
