@@ -13,7 +13,7 @@ SAMPLES = 6
 OBSTACLES = {  # the counters that tell why a decoder gives no rounds
     "two_rings": "two rings are heard, and cannot be told apart: set [source] group and type, "
     "or move one to another radio channel",
-    "several_senders": "a receiver hears several senders: give each of [[source.links]] its address",
+    "several_senders": "a receiver hears several senders: name ours in [[source.links]], as by its address",
 }
 
 

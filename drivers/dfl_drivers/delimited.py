@@ -109,9 +109,10 @@ def read_table(path: Path, columns: Sequence[str], may_be_empty: Collection[str]
 
 
 def usual_width(path: Path) -> int:
-    """The number of cells that most rows of a small table have."""
+    """The number of filled cells that most rows of a small table have."""
     with _table(path) as rows:
-        return mode([len(row.cells) for row in _without_comments(rows)][::-1] or [0])  # titles lose a tie
+        widths = [sum(bool(cell.strip()) for cell in row.cells) for row in _without_comments(rows)]
+    return mode(widths[::-1] or [0])  # titles lose a tie
 
 
 @contextmanager
