@@ -52,6 +52,9 @@ class Capture:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # links never heard
             level_db, noise_db = _level_and_noise(readings_db)
             step_db = _level_and_noise(steps_db)[1]
+        # A slow sender is seldom heard in two rounds in a row, which must not pass for having no noise.
+        steps = np.isfinite(steps_db).sum(axis=0)
+        step_db = np.where(steps < MIN_READINGS, np.float32(2**0.5) * noise_db, step_db)
         level_db[heard < MIN_READINGS] = np.nan
         baseline = Baseline(
             mesh=self._mesh,

@@ -3,7 +3,8 @@
 import math
 
 BURST_S = 0.25  # the reads within this time are one burst
-MIN_HELD_S, MAX_HELD_S = 1.0, 60.0
+MAX_HELD_S = 60.0
+MIN_HELD_S, MIN_HELD_ROUNDS = 1.5, 3  # less is only jitter
 SILENT_AFTER_BURSTS = 3
 
 
@@ -37,7 +38,7 @@ class RoundBursts(Bursts):
     def place(self, t_s: float) -> float:
         """Notes a round, and gives its likely time. A burst is taken to hold as much as the one before."""
         if (wait_s := t_s - self._began_s) > BURST_S:
-            saves_up = self._held_s > max(MIN_HELD_S, 2 * self._round_s)
+            saves_up = self._held_s > max(MIN_HELD_S, MIN_HELD_ROUNDS * self._round_s)
             self._late = saves_up and MIN_HELD_S < wait_s <= self.patience_s
             if self._late:
                 self._placed_s = max(self._placed_s, t_s - self._held_s)

@@ -9,7 +9,8 @@ import pytest
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.pipeline import Pipeline
-from dfl_daemon.simulation.rooms import outdoor
+from dfl_daemon.simulation.csi import CsiScenario
+from dfl_daemon.simulation.rooms import outdoor, random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder
@@ -118,6 +119,13 @@ def test_a_csi_link_at_another_rate_is_unknown_and_says_what_differs(change, wor
     assert not any(snapshot.health.tamper or snapshot.sensing for snapshot in snapshots)
     said = snapshots[-1].health.problems["baseline_mismatch"]
     assert f"the data has {words}" in said and "the baseline has 1 stream(s) at 20 MHz" in said
+
+
+def test_slow_senders_that_take_turns_give_no_ghost():
+    cards = CsiScenario(Scenario(random_room(2, nodes=3)), packet_hz=5)
+    rounds = [round_ for round_, _ in cards.rounds(30)]
+    snapshots = list(map(calibrated(rounds[:200], cards.config()).step, rounds[200:]))
+    assert {snapshot.site for snapshot in snapshots[20:]} == {EMPTY}
 
 
 def test_a_ring_that_arrives_in_bursts_is_silent_only_once_they_stop():

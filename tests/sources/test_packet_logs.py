@@ -2,10 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.sources.files import open_recording
 from dfl_drivers.delimited import read_table
+from dfl_drivers.log_clock import RoundClock
 from tests.support.rings import as_links, assert_same_rounds, heard_dbm, ring_site
 
 HEARD = heard_dbm(4)
@@ -72,6 +75,15 @@ def test_stamps_of_the_size_of_epoch_seconds_are_told_from_milliseconds_by_their
     rounds, skipped = read(SITE, link_table(step_ms=step, start=1_800_000_000))
     np.testing.assert_allclose(np.diff([r.t_s for r in rounds])[1:], step_s, atol=1e-5)
     assert not skipped
+
+
+@given(st.floats(1e9, 9e9), st.lists(st.floats(0.02, 9), min_size=1, max_size=20))
+def test_epoch_seconds_and_milliseconds_give_the_same_times(start_s, steps_s):
+    stamps_s = start_s // 1 + 0.5 + np.cumsum([0, *steps_s])
+    for unit in (1, 1000):
+        clock = RoundClock()
+        times_s = [clock.is_plain(stamp) and clock.maybe_time(stamp) for stamp in (unit * stamps_s).tolist()]
+        np.testing.assert_allclose(times_s, stamps_s - stamps_s[0], atol=1e-4)
 
 
 def test_rounds_in_whole_epoch_seconds_are_spread_over_their_second(read):

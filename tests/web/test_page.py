@@ -118,7 +118,8 @@ def test_what_is_not_known_never_reads_as_nobody(tmp_path, visit):
         expect(headline).to_have_text("Someone")
         expect(page.locator("#detail")).to_contain_text("position unknown")
         expect(page.locator("#zone-list")).to_contain_text("Unknown")
-        site.show(presence=None, motion=None, count=None)
+        for _ in range(25):  # more than a lapse
+            site.show(presence=None, motion=None, count=None)
         expect(headline).to_have_text("Unknown")
         site.show(WALKER)
         expect(headline).to_have_text("1 person")
