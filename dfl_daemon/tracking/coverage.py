@@ -23,7 +23,7 @@ class Liveness:
     """When each pair of nodes could last be used."""
 
     def __init__(self, baseline: Baseline) -> None:
-        self.baseline = baseline
+        self._baseline = baseline
         self._ends: Bools = (baseline.mesh.incidence.T > 0) & baseline.heard_pairs  # [slot, pair]
         self._used_s = np.full(len(baseline.heard_pairs), -math.inf)
         self._times_s = deque([-math.inf] * SILENT_ROUNDS, maxlen=SILENT_ROUNDS)
@@ -31,7 +31,7 @@ class Liveness:
 
     def update(self, t_s: float, live_pairs: Bools | None) -> None:
         if self._times_s[-1] == -math.inf:
-            self._awaited_until_s = t_s + (0.0 if self.baseline.power_channels.all() else CSI_START_S)
+            self._awaited_until_s = t_s + (0.0 if self._baseline.power_channels.all() else CSI_START_S)
         self._times_s.append(t_s)
         self._used_s[slice(None) if live_pairs is None else live_pairs] = t_s
 
@@ -42,7 +42,7 @@ class Liveness:
     @property
     def starting(self) -> bool:
         """Some of the loggers may be yet to write."""
-        unseen = np.isinf(self._used_s[self.baseline.heard_pairs]).any()
+        unseen = np.isinf(self._used_s[self._baseline.heard_pairs]).any()
         return bool(self._times_s[-1] < self._awaited_until_s and unseen)
 
     def pairs(self) -> Bools:
@@ -51,12 +51,12 @@ class Liveness:
     def silent_since_s(self) -> dict[int, float]:
         """By node id."""
         before_s = self._before_s(SILENT_S, SILENT_ROUNDS)
-        if (self._used_s >= before_s)[self.baseline.heard_pairs].all():
+        if (self._used_s >= before_s)[self._baseline.heard_pairs].all():
             return {}
         heard_s = np.where(self._ends, self._used_s, -math.inf).max(axis=1)
         heard_s[np.isinf(heard_s)] = self._awaited_until_s
         silent = (heard_s < before_s) & self._ends.any(axis=1)
-        return dict(zip(self.baseline.mesh.ids_of(silent), heard_s[silent].tolist(), strict=True))
+        return dict(zip(self._baseline.mesh.ids_of(silent), heard_s[silent].tolist(), strict=True))
 
     def _before_s(self, seconds: float, rounds: int) -> float:
         return min(self._times_s[-1] - seconds, self._times_s[-rounds])

@@ -35,7 +35,8 @@ class SiteState:
         self.occupancy.resume(t_s, before.occupancy.held_until_s)
         self._fence.resume(before._fence)
         self._visits.resume(before._visits)
-        if self._baseline and self._baseline is before._baseline:
+        new, old = self._baseline, before._baseline
+        if new and old and new.taken_unix_s == old.taken_unix_s:
             self._liveness, self._comparison = before._liveness, before._comparison
 
     def take(self, round_: Round, after_gap: bool) -> None:
