@@ -77,6 +77,7 @@ class MqttOutput:
             config, began_s = self._report.config, time.monotonic()
             try:
                 await self._connect(config)
+                self._limits = Limits()  # the settings have changed, and with them perhaps the broker
             except* (aiomqtt.MqttError, DflError, OSError) as errors:
                 brief = self._connected_s > max(began_s, time.monotonic() - BRIEF_S)
                 self._brief = self._brief + 1 if brief else 0
