@@ -68,13 +68,18 @@ def walk(room, people, seconds, taught_s=0, settings=SETTINGS, **conditions):
     return score.figures()
 
 
-def visit(room):
-    """Seconds from an entry to presence, and from the exit to its end. The visitor moves a chair."""
+def visiting(room):
+    """A visitor moves a chair."""
     chair_m, moved_m = spots_m(room, 2)
     door_m = room.door(outside_m=1.5)
     visitor, chair = carry(Person.at(1, door_m, t_s=10), chair_m, moved_m)
-    visitor = visitor.walk(door_m)
-    played = list(play(Scenario(room, [visitor], chairs=[chair]), visitor.end_s + 30))
+    return Scenario(room, [visitor.walk(door_m)], chairs=[chair])
+
+
+def visit(room):
+    """Seconds from an entry to presence, and from the exit to its end."""
+    scenario = visiting(room)
+    played = list(play(scenario, scenario.people[0].end_s + 30))
     inside_s, present_s = [e.t_s for e, truth in played if truth], [e.t_s for e, _ in played if e.presence]
     return present_s[0] - inside_s[0], present_s[-1] - inside_s[-1]
 
@@ -98,15 +103,21 @@ class Night(NamedTuple):
     off_after_s: float
 
 
-def night(room, hours):
-    """Two lie down. One gets up, moves a chair and leaves. The estimator restarts halfway."""
+def two_sleepers(room, hours):
+    """Two lie down. One gets up, moves a chair and leaves. Also gives the other's bed, and when they wake."""
     bed_m, sofa_m, chair_m, moved_m = spots_m(room, 4)
     door_m = room.door(outside_m=1.5)
     guest, chair = carry(Person.at(2, door_m, t_s=12).walk(sofa_m).stand(1).lie(25), chair_m, moved_m)
     guest = guest.walk(door_m)
     sleeper = Person.at(1, door_m, t_s=8).walk(bed_m).stand(1).lie(guest.end_s + 3600 * hours)
     wakes_s, sleeper = sleeper.end_s - 3, sleeper.walk(door_m)
-    scenario = Scenario(room, [sleeper, guest], chairs=[chair], drift=Drift())
+    return Scenario(room, [sleeper, guest], chairs=[chair], drift=Drift()), bed_m, wakes_s
+
+
+def night(room, hours):
+    """The estimator restarts halfway through the sleep."""
+    scenario, bed_m, wakes_s = two_sleepers(room, hours)
+    sleeper, guest = scenario.people
     calibration = calibrated(scenario)
     estimator, restart_s = make_estimator(SETTINGS, calibration), (guest.end_s + wakes_s) / 2
     held, placed, alone, inside_s, present_s = True, [], [], 0.0, 0.0

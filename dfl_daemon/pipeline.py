@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate
 from dfl_daemon.tracking.estimator import Estimator, make_estimator
@@ -25,7 +26,7 @@ class Pipeline:
         """Give an `estimator` to keep its tracks under new zones."""
         self.config, self.calibration, self.mesh = config, calibration, Mesh.of(config)
         if calibration and not estimator:
-            estimator = make_estimator(config.reconstruction, calibration)
+            estimator = make_estimator(config.reconstruction, calibration, Floor.of(config))
         self.estimator = estimator
         self.state = SiteState(config, calibration.baseline if calibration else None)
         round_s = calibration.baseline.round_s if calibration else 0.0

@@ -94,7 +94,8 @@ def pack(version: int, arrays: Mapping[str, ArrayLike]) -> bytes:
     return buffer.getvalue()
 
 
-def unpack(name: str, version: int, data: bytes) -> Arrays:
+def unpack(name: str, newest: int, data: bytes) -> tuple[int, Arrays]:
+    """The version, and the arrays."""
     try:
         # NumPy would act on a damaged header before it met the checksum.
         if zipfile.ZipFile(io.BytesIO(data)).testzip():
@@ -104,9 +105,9 @@ def unpack(name: str, version: int, data: bytes) -> Arrays:
         found = int(arrays.pop("format_version"))
     except (zipfile.BadZipFile, zlib.error, ValueError, KeyError, EOFError, OSError, RuntimeError) as error:
         raise damaged(name) from error
-    if found != version:
-        raise DflError(f"{name} has format version {found}, and this dfl reads {version}: upgrade dfl")
-    return arrays
+    if not 1 <= found <= newest:
+        raise DflError(f"{name} has format version {found}, and this dfl reads up to {newest}: upgrade dfl")
+    return found, arrays
 
 
 def damaged(name: str) -> DflError:

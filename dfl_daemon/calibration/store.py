@@ -8,13 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import Drift, from_version_1
 from dfl_daemon.calibration.files import damaged, locked, make_folder, pack, unpack, write_atomically, writing
 from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
 
-FORMAT_VERSION = 1
+VERSIONS: dict[type, int] = {Baseline: 1, Drift: 2, LinkModel: 1}
 BASELINE, DRIFT, MODEL = "baseline.npz", "drift.npz", "model.npz"
 HISTORIES, MAX_HISTORY = {BASELINE: "baselines", MODEL: "models"}, 10
 SAME_PLACE_M = 0.01
@@ -156,17 +156,17 @@ def _to_bytes(stored: Stored) -> bytes:
     values = {field.name: getattr(stored, field.name) for field in fields(stored)}
     if mesh := values.pop("mesh", None):
         values |= {field.name: getattr(mesh, field.name) for field in fields(mesh)}
-    return pack(FORMAT_VERSION, values)
+    return pack(VERSIONS[type(stored)], values)
 
 
 def _from_bytes(kind: type[Stored], path: Path, data: bytes) -> Stored:
-    arrays = unpack(str(path), FORMAT_VERSION, data)
+    version, arrays = unpack(str(path), VERSIONS[kind], data)
     values: dict[str, Any] = {name: array if array.ndim else array.item() for name, array in arrays.items()}
     for name in values.keys() & {"node_ids", "channels"}:
         values[name] = tuple(values[name].tolist())
     try:
         if "node_ids" in values:
             values["mesh"] = Mesh(*(values.pop(field.name) for field in fields(Mesh)))
-        return kind(**values)
-    except (KeyError, TypeError) as error:
+        return kind(**(from_version_1(values) if (kind, version) == (Drift, 1) else values))
+    except (KeyError, TypeError, ValueError) as error:
         raise damaged(str(path)) from error

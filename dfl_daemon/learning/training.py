@@ -8,15 +8,15 @@ from scipy.ndimage import gaussian_filter1d
 
 from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.capture import on_channels
-from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.errors import DflError
 from dfl_daemon.learning.survey import Survey
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.learning.witness import followed
-from dfl_daemon.reconstruction.person import PersonModel
+from dfl_daemon.reconstruction.person import PersonModel, solver_grid
 from dfl_daemon.reconstruction.window import Views, Window
+from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.people import People, gives_positions
 from dfl_drivers.rounds import Round
@@ -58,10 +58,12 @@ def learn(
             "better: give --truth, or first run `dfl model rollback`"
         )
     if calibration.drift:  # whoever rests there now is no part of the walk
-        drift = Drift(baseline.taken_unix_s, calibration.drift.offset_db)
+        drift = calibration.drift.without_bodies()
         calibration = replace(calibration, drift=drift)
 
-    def follow(model: LinkModel | None) -> tuple[Floats, Floats, People]:
+    grid = solver_grid(mesh, Grid.around(mesh.nodes_m, settings.cell_m or CELL_M))
+
+    def follow(model: LinkModel | None) -> tuple[Floats, Floats]:
         """The times, and at each the one person's position or NaN."""
         estimator = People(settings, replace(calibration, model=model))
         rows = []
@@ -72,7 +74,7 @@ def learn(
                 (round_.t_s, *((targets[0].x_m, targets[0].y_m) if len(targets) == 1 else [np.nan] * 2))
             )
         table = np.array(rows)
-        return table[:, 0], table[:, 1:], estimator
+        return table[:, 0], table[:, 1:]
 
     def views() -> Iterator[Views]:
         window = Window(baseline)
@@ -88,9 +90,9 @@ def learn(
                 gathered.add(spot_m, seen)
         return gathered.model(truth is not None, unix_s)
 
-    times_s, before_m, old = follow(calibration.model)
+    times_s, before_m = follow(calibration.model)
     if truth:
-        untaught = People(settings, replace(calibration, model=None)).model  # the old model may be wrong
+        untaught = PersonModel(baseline, grid)  # the old model may be wrong
         spots_m = _alone(truth, times_s - _lag_s(truth, times_s, views(), untaught))
     else:
         spots_m = _smoothed(before_m, baseline.round_s)
@@ -104,12 +106,14 @@ def learn(
     held = known & ((known.cumsum() * baseline.round_s // BLOCK_S) % HELD_EVERY == 1)
 
     trial = survey(spots_m, known & ~held)
-    _, after_m, new = follow(trial)
+    _, after_m = follow(trial)
     if truth:
         before, after = (_rmse_m(each[held], spots_m[held]) for each in (before_m, after_m))
     else:
         unseen = survey(spots_m, held)
-        before, after = (_unexplained(each.model, unseen) for each in (old, new))
+        before, after = (
+            _unexplained(PersonModel(baseline, grid, each), unseen) for each in (calibration.model, trial)
+        )
         better_m = _smoothed(after_m, baseline.round_s)
         spots_m = np.where(np.isfinite(better_m), better_m, spots_m)
     return Lesson(survey(spots_m, known), walked_s, before, after)

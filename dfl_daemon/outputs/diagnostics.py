@@ -10,7 +10,15 @@ from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.comparison import maybe_lacking
 from dfl_daemon.outputs.payloads import PositionsPayload, iso_time, positions
 from dfl_daemon.outputs.report import Phase, Report
+from dfl_daemon.tracking.estimate import DisturbanceKind
 from dfl_daemon.tracking.snapshot import ProblemCode, TamperCode
+
+
+class DisturbancePayload(TypedDict):
+    """A change of the last minute that no body makes, which is followed and raises no alarm."""
+
+    kind: DisturbanceKind
+    nodes: list[int]
 
 
 class HealthPayload(TypedDict):
@@ -21,6 +29,7 @@ class HealthPayload(TypedDict):
     sensing: bool
     problems: dict[ProblemCode, str]
     tamper: dict[TamperCode, str]
+    disturbances: list[DisturbancePayload]
     coverage: float
     nodes_heard: list[int]
     nodes_missing: list[int]
@@ -69,6 +78,10 @@ def health(report: Report) -> HealthPayload:
         "sensing": report.snapshot.sensing,
         "problems": dict(found.problems),
         "tamper": dict(found.tamper),
+        "disturbances": [
+            {"kind": each.kind, "nodes": list(each.node_ids)}
+            for each in report.snapshot.estimate.disturbances
+        ],
         "coverage": round(found.coverage, 3),
         "nodes_heard": list(traffic.nodes_heard),
         "nodes_missing": [node for node in report.mesh.node_ids if node not in traffic.nodes_heard],

@@ -19,7 +19,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate
 from dfl_daemon.tracking.estimator import Estimator
 from dfl_daemon.tracking.paper_method import PaperMethod
-from dfl_daemon.tracking.people import People
+from dfl_daemon.tracking.people import People, gives_positions
 
 VERSION = 1
 
@@ -87,7 +87,7 @@ class Export:
 @contextmanager
 def exporting(path: Path, mesh: Mesh, estimator: Estimator | None) -> Iterator[Export]:
     """Claims the name at once, and gives it up if the replay fails."""
-    if not isinstance(estimator, People | PaperMethod):
+    if not isinstance(estimator, People | PaperMethod) or not gives_positions(mesh):
         raise DflError("this site has too few links for an image, so there is nothing to export")
     if os.path.lexists(path):
         raise DflError(f"{path} exists, and an export overwrites nothing: give another name")

@@ -12,7 +12,10 @@ from dfl_daemon.tracking.snapshot import Event, EventType, Snapshot
 
 
 class TargetPayload(TypedDict):
-    """One person. Metres and metres a second; `radius` holds the true position 90% of the time."""
+    """One person. Metres and metres a second; `radius` holds the true position 90% of the time.
+
+    `probability` is that a person is there, and not a thing or nothing.
+    """
 
     id: int
     x: float
@@ -20,6 +23,7 @@ class TargetPayload(TypedDict):
     vx: float
     vy: float
     radius: float
+    probability: float
     zones: list[str]
 
 
@@ -67,6 +71,7 @@ def positions(config: Config, snapshot: Snapshot, unix_s: float | None = None) -
                 "vx": round(target.vx_mps, 2),
                 "vy": round(target.vy_mps, 2),
                 "radius": round(target.radius_m, 3),
+                "probability": round(target.probability, 3),
                 "zones": snapshot.zones_of_track[target.id],
             }
             for target in estimate.targets

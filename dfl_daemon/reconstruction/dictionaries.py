@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.site.mesh import Mesh
@@ -17,10 +18,7 @@ ELLIPSE_WIDTH_M = 0.02
 SADDLE_ASPECT = 2.75 / 7  # width over length, as in the MBCS paper's Table 1
 SADDLE_RATIO = 0.5  # the paper gives none
 
-SHADOW_WIDTH_M = 0.035  # of excess path: about the first Fresnel zone, which a body can block
-ECHO_WIDTH_M = 1.5  # of excess path: the reflections that a body disturbs
-NEAR_NODE_M = 1.0
-TYPICAL_LINK_M = 4.0
+REFERENCE_LINK_M = 4.0  # the length at which DROP_DB is given
 
 
 @dataclass(frozen=True)
@@ -44,45 +42,45 @@ def drop(paths: Paths, fade: Floats) -> Floats:
 
     Further off, it shuffles the echoes, which draws a link a little towards the usual level.
     """
-    shortness = (TYPICAL_LINK_M / np.maximum(paths.length_m, 0.5)) ** 0.3
-    loss: Floats = fade * shortness * _on_line(paths) + 0.1 * (fade - 1) * _among_echoes(paths)
+    shortness = (REFERENCE_LINK_M / np.maximum(paths.length_m, 0.5)) ** p.SHORTNESS
+    loss: Floats = fade * shortness * _on_line(paths) + p.FADE_PULL * (fade - 1) * _among_echoes(paths)
     return loss
 
 
 def deviation(paths: Paths, fade: Floats) -> Floats:
     """Indoors a body stirs links more than it dims them, and from much further off."""
-    return _stir(paths, 0.75 * fade, near=1.0)
+    return _stir(paths, p.SHADOW_SHARE * fade)
 
 
 def motion(paths: Paths, fade: Floats) -> Floats:
     """Broader, since a link that stays blocked changes less than one that a body sweeps past."""
-    return _stir(paths, 0.3 * fade, near=0.8)
+    return _stir(paths, p.SHADOW_SHARE / 2 * fade)
 
 
-def _stir(paths: Paths, on_line: Floats, near: float) -> Floats:
-    stir: Floats = on_line * _on_line(paths) + 0.5 * _among_echoes(paths) + near * _near_an_end(paths)
+def _stir(paths: Paths, on_line: Floats) -> Floats:
+    stir: Floats = on_line * _on_line(paths) + p.ECHO_SHARE * _among_echoes(paths) + _near_an_end(paths)
     return stir
 
 
 def _on_line(paths: Paths) -> Floats:
-    return _falloff(paths.excess_m, SHADOW_WIDTH_M)
+    return _falloff(paths.excess_m, p.SHADOW_WIDTH_M)
 
 
 def _among_echoes(paths: Paths) -> Floats:
-    return _falloff(paths.excess_m, ECHO_WIDTH_M)
+    return _falloff(paths.excess_m, p.ECHO_WIDTH_M)
 
 
 def _near_an_end(paths: Paths) -> Floats:
     """Every echo of a link passes its two ends."""
-    return _falloff(paths.first_m, NEAR_NODE_M) + _falloff(paths.second_m, NEAR_NODE_M)
+    return _falloff(paths.first_m, p.NEAR_NODE_M) + _falloff(paths.second_m, p.NEAR_NODE_M)
 
 
 # What a walk may teach each link to have more of, or less.
 PARTS: tuple[Kernel, ...] = (
     lambda paths: _falloff(paths.excess_m, 0.3),
     _among_echoes,
-    lambda paths: _falloff(paths.first_m, NEAR_NODE_M),
-    lambda paths: _falloff(paths.second_m, NEAR_NODE_M),
+    lambda paths: _falloff(paths.first_m, p.NEAR_NODE_M),
+    lambda paths: _falloff(paths.second_m, p.NEAR_NODE_M),
     lambda paths: np.full_like(paths.first_m, 0.5),
 )
 

@@ -13,7 +13,7 @@ import numpy as np
 from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.reconstruction import crowd
 from dfl_daemon.reconstruction.crowd import MAX_PEOPLE, MIN_GAIN
-from dfl_daemon.reconstruction.problem import Columns, Problem, Support, log_ratio
+from dfl_daemon.reconstruction.problem import Columns, Problem, Support, log_ratio, with_value
 
 MAX_TURNS = 200
 FURTHER_NATS = 2.0  # the least that a second newcomer must earn, however low the charge
@@ -22,8 +22,10 @@ COUNT_THRESHOLD_DB = -10.0
 
 
 class Mbcs:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, population: float = 1.0) -> None:
         self.problem = problem
+        self.variances: Floats = np.zeros(0)  # 1 / alpha of each column, over the tasks' own variance
+        self.population = population  # a newcomer's
         self.support = Support(problem)
         self.precision = problem.precision(problem.energy, 0)
         priors = [task.amplitude for task in problem.tasks]
@@ -31,11 +33,27 @@ class Mbcs:
         self._common = np.array([[prior.common_sd] for prior in priors]) ** 2
         self._own = np.array([[prior.own_sd] for prior in priors]) ** 2
 
-    def put(self, index: int, cell: int) -> None:
+    def put(self, index: int, cell: int, variance: float | None = None) -> None:
         self.support.put(index, cell)
+        self.variances = with_value(self.variances, index, variance or self.population)
 
     def remove(self, index: int) -> None:
         self.support.remove(index)
+        self.variances = np.delete(self.variances, index)
+
+    def learn(self, share: float) -> None:
+        """Eq. 21 as a step of expectation maximisation: each column's alpha, from all tasks together."""
+        everyone = self.support.others(None)
+        amplitudes, covariance = self._posterior(everyone)
+        pull, common = self._pull(everyone)
+        # A column's own part is its amplitude less the common one, which the amplitudes imply.
+        own = np.eye(everyone.size) - pull[:, None]
+        mean = (own @ (amplitudes - self._mean)[..., None])[..., 0]
+        square = mean**2 + ((own @ covariance) * own).sum(axis=2) + common
+        # The tasks' own variance counts as one more task, which keeps alpha finite.
+        wanted = ((square / self._own).sum(axis=0) + 1) / (len(square) + 1)
+        self.variances += share * (wanted - self.variances)
+        self.population += share * (float(self.variances.mean()) - self.population)
 
     def amplitudes(self) -> Floats:
         return self._posterior(self.support.others(None))[0]
@@ -46,7 +64,8 @@ class Mbcs:
         self.precision = self.problem.precision(self.support.residual(amplitudes), fitted)
 
     def evidence(self, columns: Columns, without: int | None = None) -> Floats:
-        return self._evidence(columns, self.support.others(without), alike=True)
+        own = self.population if without is None else self.variances[without]
+        return self._evidence(columns, self.support.others(without), own, alike=True)
 
     def solve(self, columns: Columns, charge: float) -> None:
         fixed = self.support.cells.copy()
@@ -57,10 +76,10 @@ class Mbcs:
             self._climb(columns, max(charge, FURTHER_NATS), len(fixed))
         self._count(len(fixed))
 
-    def _evidence(self, columns: Columns, keep: Ints, alike: bool) -> Floats:
+    def _evidence(self, columns: Columns, keep: Ints, own: float, alike: bool) -> Floats:
         weight = self._weight()
         s, q = weight * columns.power, weight * columns.match
-        mean, variance = self._mean, self._own + self._common
+        mean, variance = self._mean, own * self._own + self._common
         if keep.size:
             amplitudes, covariance = self._posterior(keep)
             cross = columns.cross([self.support.cells[index] for index in keep])
@@ -68,12 +87,12 @@ class Mbcs:
             q -= ((weight * amplitudes)[:, None] @ cross)[:, 0]
             if alike:
                 # What the others' amplitudes say about the newcomer's...
-                pull = self._common / (self._own + keep.size * self._common)
-                total = covariance.sum(axis=2)
-                mean = mean + pull * (amplitudes - mean).sum(axis=1, keepdims=True)
-                variance = self._own * (1 + pull) + pull**2 * total.sum(axis=1, keepdims=True)
+                pull, common = self._pull(keep)
+                total = (covariance @ pull[..., None])[..., 0]
+                mean = mean + (pull * (amplitudes - mean)).sum(axis=1, keepdims=True)
+                variance = own * self._own + common + (pull * total).sum(axis=1, keepdims=True)
                 # ...and how the part of its column that they explain moves with it.
-                joint = ((pull * weight * total)[:, None] @ cross)[:, 0]
+                joint = ((weight * total)[:, None] @ cross)[:, 0]
                 slope = joint / variance
                 s += slope * (joint + 2)
                 q += slope * mean
@@ -82,10 +101,12 @@ class Mbcs:
 
     def _restart_if_crowded(self, columns: Columns, charge: float, fixed: list[int]) -> None:
         # The first column may stand for a whole crowd, and then nobody else is like it.
-        gain = self._evidence(columns, self.support.others(None), alike=False).max()
+        gain = self._evidence(columns, self.support.others(None), self.population, alike=False).max()
         if gain > max(charge, CROWD_SHARE * (self.problem.trust @ self.problem.row_count) / 2):
             size = np.maximum(self.amplitudes().mean(axis=1), 0)
             self.support.reset(crowd.guess(self.problem, columns, fixed, size, charge))
+            newcomers = np.full(len(self.support.cells) - len(fixed), self.population)
+            self.variances = np.concatenate([self.variances[: len(fixed)], newcomers])
             self.refit_noise()
 
     def _climb(self, columns: Columns, charge: float, fixed: int) -> None:
@@ -135,12 +156,18 @@ class Mbcs:
         weight: Floats = self.precision * self.problem.trust
         return weight[:, None]
 
+    def _pull(self, keep: Ints) -> tuple[Floats, Floats]:
+        """Each column's weight in the common amplitude of each task, and the variance that is left of it."""
+        precision = 1 / (self._own * self.variances[keep])
+        common = self._common / (1 + self._common * precision.sum(axis=1, keepdims=True))
+        return common * precision, common
+
     def _posterior(self, keep: Ints) -> tuple[Floats, Floats]:
         """μ and Σ of each task, for these cells of the support."""
         weight, people = self._weight(), keep.size
         gram = weight[..., None] * self.support.gram.take(keep, 1).take(keep, 2)
-        pull = self._common / (self._own + people * self._common)
-        prior_precision = (np.eye(people) - pull[..., None]) / self._own[..., None]
+        own = self._own * self.variances[keep]
+        prior_precision = (np.eye(people) - self._pull(keep)[0][:, None]) / own[..., None]
         covariance = np.linalg.inv(prior_precision + gram)
         surprise = weight * self.support.match.take(keep, 1) - self._mean * gram.sum(axis=2)
         return self._mean + (covariance @ surprise[..., None])[..., 0], covariance

@@ -38,7 +38,7 @@ def laplace(basis: Basis, y: Floats, rules: Rules = LAPLACE_RULES) -> Found:
     """
     scale = math.hypot(*y[np.isfinite(y)]) or 1.0
     problem = Problem([Task(basis, y / scale)])
-    solver = Laplace(problem, rules)
+    solver = Laplace(problem, rules=rules)
     solver.solve(Columns.of_all(problem), charge=0)
     image = np.zeros(len(basis.atoms))
     image[solver.support.cells] = scale * solver.amplitudes()[0]

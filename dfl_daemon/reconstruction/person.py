@@ -1,40 +1,36 @@
 """The person-shaped model: each view of the window is a task, and each column is a whole person."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats, Ints
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.reconstruction import dictionaries, taught
 from dfl_daemon.reconstruction.problem import Amplitude, Basis, Columns, Problem, Task
 from dfl_daemon.reconstruction.window import Views
-from dfl_daemon.site.grid import Grid
+from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mesh import Mesh
 
 # The tasks. CSI has one of deviation for each band, and a surveyed walk adds its signature at the end.
 DROP, MOTION, NEW_DROP, DEVIATION = range(4)
 
-# For each: a person's amplitude, the model's own error, and how much it adds to the other tasks.
-_DROP = partial(Task, amplitude=Amplitude(3.3, 1.3, 0.9), min_noise=1.0, trust=1.0)
-_MOTION = partial(Task, amplitude=Amplitude(0.35, 0.25, 0.3), min_noise=0.15, trust=0.2)
-_NEW_DROP = partial(Task, amplitude=Amplitude(1.5, 0.7, 1.0), min_noise=1.0, trust=0.4)
-_DEVIATION = partial(Task, amplitude=Amplitude(0.55, 0.25, 0.15), min_noise=0.17, trust=0.85)
-
-# Errors that links share, as standard deviations over a link's own.
-COMMON_ERROR = 3.0
-NODE_ERROR = 0.7
-TURN_ERROR = 0.7
-FADE_ERROR = 1.0
-LENGTH_ERROR = 0.3
-
-RESTLESS_DB = 4.0  # a link this noisy in the empty room counts half
+FREE = 3.0  # an error this large, over a link's own, is as good as unknown
 MAX_FADE = 2.5
 LATTICE_M = 0.3  # newcomers are looked for on this coarser grid
 MAX_LATTICE_CELLS = 1200
+MAX_FINE_CELLS, MAX_FINE_MB = 10_000, 50  # up to these, a coarser `cell_m` is not needed for speed
+
+
+def solver_grid(mesh: Mesh, shown: Grid) -> Grid:
+    """A cell wider than a shadow splits a person in two, so if possible only the image is coarse."""
+    cells = len(shown.centres_m) * (shown.cell_m / CELL_M) ** 2
+    fits = cells <= MAX_FINE_CELLS and dictionaries.size_mb(round(cells), len(mesh.pairs)) <= MAX_FINE_MB
+    return Grid.around(mesh.nodes_m, CELL_M) if fits and shown.cell_m > CELL_M else shown
 
 
 class PersonModel:
@@ -44,9 +40,9 @@ class PersonModel:
         if model:
             tasks = [taught.adapt(task, model, view, grid) for view, task in enumerate(tasks)]
         self._learnable = tasks.copy()
-        tasks.insert(NEW_DROP, _NEW_DROP(tasks[DROP].basis, tasks[DROP].y))
+        tasks.insert(NEW_DROP, _task(tasks[DROP].basis, p.DROP_DB, moving=True))
         bands = len(baseline.bands)
-        tasks[DEVIATION:] = [replace(tasks[DEVIATION], trust=tasks[DEVIATION].trust / bands)] * bands
+        tasks[DEVIATION:] = [replace(tasks[DEVIATION], trust=p.DEVIATION_TRUST / bands)] * bands
         signature = model and taught.signature(model, baseline.channels, grid)
         self._tasks, self._signed = [*tasks, signature] if signature else tasks, bool(signature)
         self.amplitudes = np.array([task.amplitude.mean for task in self._tasks])
@@ -58,11 +54,34 @@ class PersonModel:
         gathered = {task.basis: task.basis.atoms[self.lattice] for task in self._tasks}
         self._lattice_atoms = [gathered[task.basis] for task in self._tasks]
 
-    def problem(self, views: Views) -> Problem:
-        ys = [views.drop, views.motion, views.new_drop, *views.deviation]
+    def problem(self, views: Views, cells: Sequence[int] = ()) -> Problem:
+        """`cells` hold the people known so far, for whose sake the logarithms are straightened."""
+        motion, deviation = views.motion, views.deviation
+        if len(cells) > 1:
+            motion, deviation = (
+                motion * self._stretch(MOTION, cells),
+                deviation * self._stretch(DEVIATION, cells),
+            )
+        ys = [views.drop, motion, views.new_drop, *deviation]
         if self._signed:
             ys.append(self._mesh.fold_channels(views.change).ravel())
         return Problem([replace(task, y=y) for task, y in zip(self._tasks, ys, strict=True)])
+
+    def reach(self, cells: Sequence[int] | Ints) -> Floats:
+        """[cell, pair]: the power that a body adds, over the empty room's."""
+        return self._powers(DEVIATION, cells)
+
+    def _powers(self, task: int, cells: Sequence[int] | Ints) -> Floats:
+        powers: Floats = np.expm1(
+            2 * self.amplitudes[task] * np.maximum(self._tasks[task].basis.atoms.take(cells, axis=0), 1e-3)
+        )
+        return powers
+
+    def _stretch(self, task: int, cells: Sequence[int]) -> Floats:
+        """People's powers add, and the view is the logarithm of the sum. This makes it the sum of columns."""
+        powers = self._powers(task, cells)
+        stretch: Floats = np.log1p(powers).sum(axis=0) / np.log1p(powers.sum(axis=0))
+        return stretch
 
     def lattice_columns(self, problem: Problem) -> Columns:
         return Columns(problem, self.lattice, self._lattice_atoms)
@@ -77,19 +96,27 @@ def _common_tasks(baseline: Baseline, grid: Grid) -> list[Task]:
     """Drop, motion and deviation, from the geometry and the baseline alone."""
     mesh = baseline.mesh
     noise_db2 = mesh.fold(np.where(np.isfinite(baseline.level_db), baseline.noise_db**2, np.nan))
-    weights = np.nan_to_num(1 / (1 + noise_db2 / RESTLESS_DB**2))
+    weights = np.nan_to_num(1 / (1 + noise_db2 / (4 * p.QUIET_DB2)))
     fade = np.minimum(np.nan_to_num(mesh.fold(baseline.fade[:, baseline.power_channels]), nan=1), MAX_FADE)
 
     def basis(kernel: Callable[..., Floats], weights: Floats, *errors: Floats) -> Basis:
         atoms = dictionaries.build(partial(kernel, fade=fade.astype(np.float32)), mesh, grid.centres_m)
-        shared = np.full(len(weights), COMMON_ERROR), NODE_ERROR * mesh.incidence, *errors
+        shared = np.full(len(weights), FREE), p.NODE_ERROR * mesh.incidence, *errors
         return Basis(atoms, weights, np.column_stack(shared))
 
-    by_length = LENGTH_ERROR * np.log(np.maximum(mesh.pair_length_m, 0.1))
-    drop = basis(dictionaries.drop, weights, TURN_ERROR * _turns(mesh), FADE_ERROR * (fade - 1))
+    by_length = p.NODE_ERROR / 2 * np.log(np.maximum(mesh.pair_length_m, 0.1))
+    drop = basis(dictionaries.drop, weights, p.NODE_ERROR * _turns(mesh), fade - 1)
     motion, deviation = (basis(k, weights, by_length) for k in (dictionaries.motion, dictionaries.deviation))
-    unread = np.full(len(weights), np.nan)
-    return [_DROP(drop, unread), _MOTION(motion, unread), _DEVIATION(deviation, unread)]
+    return [_task(drop, p.DROP_DB), _task(motion, p.DEVIATION, moving=True), _task(deviation, p.DEVIATION)]
+
+
+def _task(basis: Basis, size: float, moving: bool = False) -> Task:
+    """Against the last moments a walker shows half as much, give or take as much as ever."""
+    amplitude = Amplitude(
+        size / 2 if moving else size, p.COMMON_SPREAD * size / (1 + moving), p.OWN_SPREAD * size
+    )
+    unread = np.full(len(basis.weights), np.nan)
+    return Task(basis, unread, amplitude, p.MODEL_ERROR * size, p.MOTION_TRUST if moving else 1.0)
 
 
 def _turns(mesh: Mesh) -> Floats:

@@ -223,3 +223,8 @@ def log_ratio(s: Floats, q: Floats, mean: Floats | float, variance: Floats | flo
     spread = np.maximum(1 + variance * s, 1e-12)
     ratio: Floats = 0.5 * ((q * (q * variance + 2 * mean) - mean * mean * s) / spread - np.log(spread))
     return ratio
+
+
+def with_value(values: Floats, index: int, value: float) -> Floats:
+    """With the value at this index replaced, or one added at the end."""
+    return np.concatenate([values[:index], [value], values[index + 1 :]])

@@ -9,15 +9,20 @@ from dfl_daemon.reconstruction.problem import Columns, Problem, Support
 class Solver(Protocol):
     support: Support
     precision: Floats  # β of each task
+    variances: Floats  # the hyperparameter of each column: gamma, or 1 / alpha
+    population: float  # the one of them all: λ, or a newcomer's 1 / alpha
 
-    def __init__(self, problem: Problem) -> None: ...
+    def __init__(self, problem: Problem, population: float = ...) -> None: ...
 
-    def put(self, index: int, cell: int) -> None:
+    def put(self, index: int, cell: int, variance: float | None = None) -> None:
         """Moves a person of the model to this cell, or adds one at the end."""
 
     def remove(self, index: int) -> None: ...
 
     def refit_noise(self) -> None: ...
+
+    def learn(self, share: float) -> None:
+        """Moves the hyperparameters this share of the way to what the model's columns ask for."""
 
     def evidence(self, columns: Columns, without: int | None = None) -> Floats:
         """Nats for a person in each cell, given the model's people but the one at index `without`."""

@@ -6,40 +6,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dfl_daemon.arrays import Bools, Floats
+from dfl_daemon import parameters as p
+from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.baseline import NEPER_DB, Baseline
 
-LATELY_S = 1.2
-WINDOW_S = 0.2  # a walker moves about a cell in this time
-GAP_S = 2.0  # readings further apart say nothing about motion
+GAP_S, GAP_ROUNDS = 2.0, 3  # readings further apart say nothing about motion
 MAX_CHANGE_DB = 20.0
-MAX_RISE_DB = 2.5  # a body casts no negative shadow; larger rises count as deviation alone
-STIRRED, STIRRED_PER_DB2 = 0.035, 0.03  # the mean motion, and more for the empty room's own noise
-QUIET_DB2 = 3.0  # the logarithms of the views start to climb at about this power
+MAX_ROUNDS = 32  # in a window
 
 
 class Views(NamedTuple):
     """The first four end in [pair]. Each is zero in an empty room, and NaN where nothing was heard."""
 
-    drop: Floats  # the mean loss against the baseline
+    drop: Floats  # the mean loss against the empty level
     motion: Floats  # the log RMS change against the last second or so
     new_drop: Floats  # the mean loss against the last second or so
-    deviation: Floats  # [band, pair]: the log RMS change against the baseline
+    deviation: Floats  # [band, pair]: the log RMS change against the empty level
     change: Floats  # [link, channel]: the mean change itself
-    stirred: bool  # something moves, somewhere
-    shifted: bool  # or has moved a little in the last second, as a sleeper does who turns
-
-    def only(self, pairs: Bools, links: Bools) -> "Views":
-        drop, motion, new_drop, deviation = (np.where(pairs, view, np.nan) for view in self[:4])
-        return Views(
-            drop,
-            motion,
-            new_drop,
-            deviation,
-            np.where(links[:, None], self.change, np.nan),
-            self.stirred,
-            self.shifted,
-        )
 
 
 class Window:
@@ -51,48 +34,75 @@ class Window:
 
     def __init__(self, baseline: Baseline) -> None:
         self._mesh, self._baseline = baseline.mesh, baseline
-        self.length = max(1, round(WINDOW_S / max(baseline.round_s, WINDOW_S / 32)))
-        self._gap_s = max(GAP_S, 3 * baseline.round_s)
+        self.length = max(1, round(p.WINDOW_S / max(baseline.round_s, p.WINDOW_S / MAX_ROUNDS)))
+        self.round_s = baseline.round_s  # the ring's pace of late
         self._gain = NEPER_DB * baseline.fade
-        self._empty_deviation = QUIET_DB2 + np.nan_to_num(self._band_power(baseline.fade * baseline.noise_db))
-        self._empty_step = QUIET_DB2 + np.nan_to_num(self._mesh.fold((baseline.fade * baseline.step_db) ** 2))
-        self._stirred_above = STIRRED + STIRRED_PER_DB2 * (self._empty_step.mean() - QUIET_DB2)
+        self._empty_deviation = p.QUIET_DB2 + np.nan_to_num(
+            self._band_power(baseline.fade * baseline.noise_db)
+        )
+        self.step_noise_db2 = np.nan_to_num(self._mesh.fold((baseline.fade * baseline.step_db) ** 2))
         # Against an average, a reading has less noise than against another reading.
-        self._empty_motion = QUIET_DB2 + 0.65 * (self._empty_step - QUIET_DB2)
+        self._empty_motion = p.QUIET_DB2 + 2 / 3 * self.step_noise_db2
         self._lately = np.full_like(baseline.level_db, np.nan)
-        self._lately_share = -math.expm1(-baseline.round_s / LATELY_S)
-        self._changes: deque[Floats] = deque(maxlen=2 * self.length)
-        self._t_s = -math.inf
+        self._changes: deque[Floats] = deque(maxlen=3 * self.length)
+        self._earlier = self._lately.copy()  # the last reading from before the window
+        self.now = self._lately.copy()  # the mean change over the window
+        self._t_s, self._late_s = -math.inf, 0.0
 
     def take(self, t_s: float, change_db: Floats) -> bool:
         """Adds a round's readings less the empty level. False if it does not follow on from the last."""
-        follows, self._t_s = t_s - self._t_s <= self._gap_s, t_s
-        if not follows:
+        step_s, self._t_s = t_s - self._t_s, t_s
+        late = step_s > max(GAP_S, GAP_ROUNDS * self.round_s)
+        # One late round ends a gap. Two alike in a row are a ring that has slowed.
+        follows = not late or self._late_s / 1.5 < step_s < 1.5 * self._late_s
+        self._late_s = step_s if late else 0.0
+        if follows:  # time stamps jitter far more than the ring's pace does
+            self.round_s += (step_s - self.round_s) * (1 if late else 0.1)
+        else:
             self._changes.clear()
-            self._lately[:] = np.nan
+            self._lately[:] = self._earlier[:] = np.nan
         if len(self._changes) >= self.length:
             leaving = self._changes[-self.length]
-            blended = self._lately + self._lately_share * (leaving - self._lately)
+            self._earlier = np.where(np.isnan(leaving), self._earlier, leaving)
+            blended = leaving + math.exp(-self.round_s / p.LATELY_S) * (self._lately - leaving)
             self._lately = np.where(np.isnan(blended), np.fmax(leaving, self._lately), blended)
-        change = self._gain * np.expm1(np.minimum(change_db, 60) / NEPER_DB)
-        self._changes.append(np.clip(change, -MAX_CHANGE_DB, MAX_CHANGE_DB))
+        self._changes.append(self.amplitude(change_db))
+        self.now = mean_heard(list(self._changes)[-self.length :])
         return follows
 
-    def views(self) -> Views:
-        changes, fold = list(self._changes), self._mesh.fold
-        now = mean_heard(changes[-self.length :])
-        before = mean_heard(changes[: self.length]) if len(changes) == 2 * self.length else now * np.nan
-        step = np.log((QUIET_DB2 + fold((now - before) ** 2)) / self._empty_step) / 2
-        new = now - self._lately
-        motion = np.log((QUIET_DB2 + fold(new**2)) / self._empty_motion) / 2
+    def amplitude(self, change_db: Floats) -> Floats:
+        change = self._gain * np.expm1(np.minimum(change_db, 60) / NEPER_DB)
+        capped: Floats = np.minimum(np.maximum(change, -MAX_CHANGE_DB), MAX_CHANGE_DB)
+        return capped
+
+    def shift(self, by_db: Floats) -> None:
+        """The empty level has jumped by this much, which must not read as motion."""
+        factor = np.exp(-by_db / NEPER_DB)
+        for change in (self._lately, self._earlier, *self._changes):
+            change[:] = (change + self._gain) * factor - self._gain
+
+    def step(self) -> Floats | None:
+        """The change over two windows, or over one round of a slow ring."""
+        lag = self.length * (2 if self.round_s * self.length < 1.5 * p.WINDOW_S else 1)
+        if not (before := list(self._changes)[: -min(lag, max(len(self._changes) - self.length, 1))]):
+            return None
+        then = mean_heard(before[-self.length :])
+        # A sender that is slower than the rounds is compared with its own last reading.
+        return self.now - np.where(np.isnan(then), self._earlier, then)
+
+    def views(self, at_rest: Floats | float = 0.0, mean: Floats | None = None) -> Views:
+        """`at_rest` is the amplitude of all that is known to be there, which the views leave out.
+
+        A longer `mean` takes the window's place in the views that show a body.
+        """
+        fold, power = self._mesh.fold, self._baseline.power_channels
+        now, new = (self.now if mean is None else mean) - at_rest, self.now - self._lately
         return Views(
-            drop=np.maximum(-fold(now[:, self._baseline.power_channels]), -MAX_RISE_DB),
-            motion=motion,
-            new_drop=np.maximum(-fold(new[:, self._baseline.power_channels]), -MAX_RISE_DB),
-            deviation=np.log((QUIET_DB2 + self._band_power(now)) / self._empty_deviation) / 2,
+            drop=np.maximum(-fold(now[:, power]), -p.MAX_RISE_DB),
+            motion=np.log((p.QUIET_DB2 + fold(new**2)) / self._empty_motion) / 2,
+            new_drop=np.maximum(-fold(new[:, power]), -p.MAX_RISE_DB),
+            deviation=np.log((p.QUIET_DB2 + self._band_power(now)) / self._empty_deviation) / 2,
             change=now,
-            stirred=mean_of(step) > self._stirred_above,
-            shifted=max(mean_of(motion), mean_of(step)) > self._stirred_above,
         )
 
     def _band_power(self, change: Floats) -> Floats:

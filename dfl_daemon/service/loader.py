@@ -9,6 +9,7 @@ from dfl_daemon.outputs.broker import check_secrets
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.limits import check_limits
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder
 
@@ -41,7 +42,7 @@ def load(config: Config, before: Loaded | None = None, drift: Drift | None = Non
         files, damage = Store(config.site.state_dir).salvage()
         if BASELINE in damage:
             raise DflError(f"{damage[BASELINE]}. `dfl calibrate` or `dfl baseline rollback` replaces it")
-        inputs = config.nodes, config.source, config.reconstruction, files | {DRIFT: b""}
+        inputs = config.nodes, config.source, config.reconstruction, Floor.of(config), files | {DRIFT: b""}
         if before and before.pipeline.estimator and inputs == before.inputs:
             pipeline = Pipeline(config, before.pipeline.calibration, before.pipeline.estimator)
             return Loaded(pipeline, None, inputs)

@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, model_validator
 
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.site.floor_settings import MAX_DOORS, MAX_WALLS, Door, Wall, refuse_stray_doors
 from dfl_daemon.site.mistakes import explain
 from dfl_daemon.site.mqtt_settings import HomeAssistantSettings, MqttSettings
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
@@ -33,6 +34,8 @@ class Config(Section):
     nodes: tuple[Node, ...] = Field(max_length=MAX_NODES)
     zones: tuple[Zone, ...] = Field(default=(), max_length=MAX_ZONES)
     exclusions: tuple[Area, ...] = Field(default=(), max_length=MAX_ZONES)
+    walls: tuple[Wall, ...] = Field(default=(), max_length=MAX_WALLS)
+    doors: tuple[Door, ...] = Field(default=(), max_length=MAX_DOORS)
     reconstruction: ReconstructionSettings = ReconstructionSettings()
     mqtt: MqttSettings = MqttSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
@@ -53,6 +56,8 @@ class Config(Section):
         _refuse_repeats("nodes", (node.id for node in self.nodes))
         _refuse_repeats("zones", (zone.id for zone in self.zones))
         _refuse_repeats("exclusions", (area.id for area in self.exclusions))
+        _refuse_repeats("doors", (door.id for door in self.doors if door.id))
+        refuse_stray_doors(self.site.boundary, self.walls, self.doors)
         if len({(node.x, node.y) for node in self.nodes}) < 2:
             raise ValueError("[[nodes]]: give at least two nodes, at different places")
         linked = {end for link in self.source.links for end in (link.tx, link.rx)}

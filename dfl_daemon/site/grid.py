@@ -52,6 +52,11 @@ class Grid:
         rows, columns = self.shape
         return min(max(int(row), 0), rows - 1) * columns + min(max(int(column), 0), columns - 1)
 
+    def cells_at(self, points_m: Floats) -> Ints:
+        """The same for many points."""
+        column, row = ((points_m - self.origin_m) / self.cell_m).astype(np.intp).T
+        return np.asarray(np.ravel_multi_index((row, column), self.shape, mode="clip"))
+
     def corners(self, points_m: Floats, stride: int = 1) -> tuple[Ints, Floats]:
         """Of every so many cells, the four around each point, and their weights, as [corner, point]."""
         last_row, last_column = ((size - 1) // stride for size in self.shape)

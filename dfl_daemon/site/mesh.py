@@ -57,6 +57,12 @@ class Mesh:
         count = np.bincount(self.pair_of_link, heard.sum(axis=1))
         return total / np.where(count > 0, count, np.nan)
 
+    def pairs_heard(self, values: Floats) -> Bools:
+        """[pair]: whether it has any [link, channel] value."""
+        one_way, other_way = np.logical_or.reduce(np.isfinite(values), axis=1)[self._links_of_pair]
+        heard: Bools = one_way | other_way
+        return heard
+
     def fold_channels(self, values: Floats) -> Floats:
         """The same for each channel: [pair, channel]."""
         one_way, other_way = values[self._links_of_pair]

@@ -5,6 +5,8 @@ from typing import Literal
 
 from dfl_daemon.arrays import Bools, Floats
 
+DisturbanceKind = Literal["all_links", "sender", "receiver", "pair"]
+
 
 @dataclass(frozen=True)
 class Target:
@@ -16,6 +18,7 @@ class Target:
     radius_m: float  # holds the true position 90% of the time
     moving: bool
     strength: float = 1.0  # the most that it has changed the links, where 1 is a typical adult
+    probability: float = 1.0  # that a person is there
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,14 @@ class NodeFault:
 
     node_id: int
     kind: Literal["silent", "changed"]
+
+
+@dataclass(frozen=True)
+class Disturbance:
+    """A change that no body makes: of all links, of what a node sends or hears, or of one pair alone."""
+
+    kind: DisturbanceKind
+    node_ids: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,3 +50,5 @@ class Estimate:
     image: Floats | None = None  # [cell of the grid], from 0 to 1
     node_faults: tuple[NodeFault, ...] = ()
     baseline_stale: bool = False
+    disturbances: tuple[Disturbance, ...] = ()
+    hidden_m: Floats | None = None  # [spot, (x, y)]: where the live links would not show a person

@@ -4,10 +4,10 @@ from typing import Protocol
 
 from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.calibration.store import Calibration
+from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.estimate import Estimate
-from dfl_daemon.tracking.lone_links import LoneLinks
 from dfl_daemon.tracking.paper_method import PaperMethod
 from dfl_daemon.tracking.people import People, gives_positions
 from dfl_drivers.rounds import Round
@@ -29,7 +29,9 @@ class Estimator(Protocol):
         """What has to be saved for a restart."""
 
 
-def make_estimator(settings: ReconstructionSettings, calibration: Calibration) -> Estimator:
-    if not gives_positions(calibration.baseline.mesh):
-        return LoneLinks(settings, calibration)
-    return (PaperMethod if settings.method == "paper" else People)(settings, calibration)
+def make_estimator(
+    settings: ReconstructionSettings, calibration: Calibration, floor: Floor | None = None
+) -> Estimator:
+    if settings.method == "paper" and gives_positions(calibration.baseline.mesh):
+        return PaperMethod(settings, calibration)
+    return People(settings, calibration, floor)

@@ -2,56 +2,70 @@
 
 import numpy as np
 
+from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.tracking.estimate import NodeFault
 
 SILENT_S, SILENT_ROUNDS = 3.0, 8
-CHANGED_DB = 1.2  # on the node's median link
 CHANGED_RATIO = 5.0  # over the median node's; a person, even beside a node, changes the others' links too
-CHANGED_S = 1.5
 MIN_PAIRS = 5  # with fewer, one person can block most of a node's links
-BESIDE_M = 1.0
-MAX_MOTION = 0.1  # links that still stir were changed by someone, and not for good
 
 
 class NodeWatch:
+    """A changed node's links are left out at once. It is reported if the change lasts."""
+
     def __init__(self, baseline: Baseline) -> None:
         self._mesh = mesh = baseline.mesh
-        self._ends = mesh.incidence.T * np.isfinite(mesh.fold(baseline.level_db)) > 0  # [slot, pair]
-        self._silent_after_s = max(SILENT_S, SILENT_ROUNDS * baseline.round_s)
-        self._unheard_s, self._odd_s = np.zeros((2, len(mesh.node_ids)))
-        self._heard = np.zeros(len(mesh.pairs), bool)
-        self._changed = np.zeros(len(mesh.node_ids), bool)
+        self._ends = mesh.incidence.T * np.isfinite(mesh.fold(baseline.level_db))  # [slot, pair]
+        self._linked = self._ends.any(axis=1)
+        self._unheard_s, self._changed_s = np.zeros((2, len(mesh.node_ids)))
+        self._silent, self._changed = np.zeros((2, len(mesh.node_ids)), bool)
+        self._left_db = np.zeros_like(baseline.level_db)  # of late, while any node is changed
         self.faults: tuple[NodeFault, ...] = ()
         self.sound_pairs: Bools = np.ones(len(mesh.pairs), bool)
+        self.changed_links: Bools | None = None
 
-    def hear(self, pairs: Bools) -> None:
-        self._heard |= pairs
+    def hear(self, left_db: Floats, round_s: float) -> None:
+        """For each round: what the background leaves over."""
+        heard = np.zeros_like(self._silent)
+        heard[self._mesh.links[np.isfinite(left_db).any(axis=1)]] = True
+        self._unheard_s = np.where(heard, 0, self._unheard_s + round_s * self._linked)
+        self._silent = self._unheard_s > max(SILENT_S, SILENT_ROUNDS * round_s)
+        if self.changed_links is not None:
+            self._left_db += np.nan_to_num(left_db - self._left_db) * min(round_s / p.SETTLE_S, 1)
+            self._changed &= self._of_nodes_db(self._left_db) > p.FAULT_DB / 2
+            self._changed_s = (self._changed_s + round_s) * self._changed
+        if self.faults or self.changed_links is not None or self._silent.any():
+            self._conclude()
 
-    def update(self, dt_s: float, change_db: Floats, motion: Floats, people_m: Floats) -> None:
-        """`change_db` is each pair's recent change, and `people_m` has those known to be people."""
-        heard = (self._ends & self._heard).any(axis=1) | ~self._ends.any(axis=1)
-        self._unheard_s = np.where(heard, 0, self._unheard_s + dt_s)
-        self._heard[:] = False
-        silent = self._unheard_s > self._silent_after_s
+    def judge(self, mean_db: Floats, people_m: Floats) -> None:
+        """For a lasting change in a quiet room. `people_m` has those who are more than a node's doing."""
+        node_db = self._of_nodes_db(mean_db)
+        odd = node_db > max(p.FAULT_DB, CHANGED_RATIO * np.sort(node_db)[len(node_db) // 2])
+        odd &= ~(np.linalg.norm(self._mesh.nodes_m[:, None] - people_m, axis=2) < 1.5 * p.NEAR_NODE_M).any(
+            axis=1
+        )
+        if (odd & ~self._changed).any():
+            self._left_db = np.where(np.isnan(mean_db), self._left_db, mean_db)
+            self._changed |= odd
+            self._conclude()
 
-        known = self._ends & np.isfinite(change_db)
+    def _of_nodes_db(self, change_db: Floats) -> Floats:
+        """The RMS change of each node's median pair."""
+        pair_db = np.sqrt(self._mesh.fold(change_db**2))
+        known = (self._ends > 0) & np.isfinite(pair_db)
         count = known.sum(axis=1)
-        ranked_db = np.sort(np.where(known, change_db, np.inf), axis=1)
-        node_db = np.where(
+        ranked_db = np.sort(np.where(known, pair_db, np.inf), axis=1)
+        return np.where(
             count >= MIN_PAIRS, ranked_db[np.arange(len(count)), np.maximum(count - 1, 0) // 2], 0
         )
-        usual_db = np.sort(node_db)[len(node_db) // 2]
-        beside = (np.linalg.norm(self._mesh.nodes_m[:, None] - people_m, axis=2) < BESIDE_M).any(axis=1)
-        odd = (node_db > max(CHANGED_DB, CHANGED_RATIO * usual_db)) & ~beside
-        odd &= self._ends @ np.nan_to_num(motion) < MAX_MOTION * count
-        self._odd_s = np.where(odd, self._odd_s + dt_s, 0)
-        self._changed = (self._odd_s >= CHANGED_S) | (self._changed & (node_db > CHANGED_DB / 2))
 
-        faulty = silent | self._changed
-        self.sound_pairs = ~(faulty[self._mesh.pairs[:, 0]] | faulty[self._mesh.pairs[:, 1]])
+    def _conclude(self) -> None:
+        mesh, faulty = self._mesh, self._silent | (self._changed & (self._changed_s >= p.LATELY_S))
+        self.changed_links = np.logical_or(*self._changed[mesh.links.T]) if self._changed.any() else None
+        self.sound_pairs = ~np.logical_or(*faulty[mesh.pairs.T])
         self.faults = tuple(
-            NodeFault(self._mesh.node_ids[slot], "silent" if silent[slot] else "changed")
+            NodeFault(mesh.node_ids[slot], "silent" if self._silent[slot] else "changed")
             for slot in np.flatnonzero(faulty)
         )

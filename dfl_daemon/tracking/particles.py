@@ -2,18 +2,13 @@
 
 import numpy as np
 
+from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
+from dfl_daemon.site.floor import Floor
+from dfl_daemon.site.grid import Grid
 
-PARTICLES = 600
-WALK_MPS = 0.8  # RMS on each axis
-LINGER_MPS = 0.15
-TURN_S = 2.5  # how long a velocity lasts
-SWITCH_PER_S = 0.1  # between walking and lingering
-WOBBLE_M = 0.05  # in a second
-SWERVE_SHARE = 0.03  # of the particles start afresh nearby in each round: sharp turns, and our own mistakes
-SWERVE_M = 0.8
-SWERVE_PER_S = 0.015
-GATHERED_M = 0.12
+PARTICLES = 400
+SWERVING = 16  # of them start afresh nearby in each round: sharp turns, and our own mistakes
 RADIUS_SHARE = 0.9
 
 
@@ -40,26 +35,40 @@ class Particles:
             self._radius_m = float(distance_m[order[self.weights[order].cumsum().searchsorted(RADIUS_SHARE)]])
         return self._radius_m
 
-    def predict(self, dt_s: float) -> None:
-        rng, swerving = self._rng, int(SWERVE_SHARE * PARTICLES)
+    def on_grid(self, grid: Grid) -> Floats:
+        """[cell]: the probability of each."""
+        return np.asarray(np.bincount(grid.cells_at(self.points_m), self.weights, len(grid.centres_m)), float)
+
+    def predict(self, dt_s: float, floor: Floor, moving: bool) -> None:
+        rng = self._rng
         marks = (np.arange(PARTICLES) + rng.random()) / PARTICLES
         drawn = np.minimum(self.weights.cumsum().searchsorted(marks), PARTICLES - 1)
-        swerves = rng.integers(PARTICLES, size=swerving)
-        self._walking = self._walking[drawn] ^ (rng.random(PARTICLES) < SWITCH_PER_S * dt_s)
+        swerves = rng.integers(PARTICLES, size=SWERVING * moving)
+        self._walking = (self._walking[drawn] ^ (rng.random(PARTICLES) < p.STOP_PER_S / 2 * dt_s)) & moving
         self._walking[swerves] = True
-        kept = np.exp(-dt_s / TURN_S)
+        kept = np.exp(-dt_s / p.TURN_S)
         push, wobble = rng.standard_normal((2, PARTICLES, 2))
-        before_mps = self._velocity_mps[drawn]
+        before_mps = self._velocity_mps[drawn] * moving
         self._velocity_mps = kept * before_mps + np.sqrt(1 - kept**2) * self._pace_mps() * push
-        step_m = (before_mps + self._velocity_mps) * (dt_s / 2) + WOBBLE_M * dt_s**0.5 * wobble
-        step_m[swerves], self._velocity_mps[swerves] = SWERVE_M * wobble[swerves], WALK_MPS * wobble[swerves]
-        self.points_m = np.clip(self.points_m[drawn] + step_m, *self._bounds_m)
+        step_m = (before_mps + self._velocity_mps) * (dt_s / 2) + p.LINGER_MPS / 3 * dt_s**0.5 * wobble
+        self._velocity_mps[swerves] = p.WALK_MPS * wobble[swerves]
+        step_m[swerves] = self._velocity_mps[swerves]  # a second's worth
+        before_m = self.points_m[drawn]
+        self.points_m = np.clip(before_m + step_m, *self._bounds_m)
+        blocked = floor.blocks(before_m, self.points_m)
+        self.points_m[blocked], self._velocity_mps[blocked] = before_m[blocked], 0
         weights = np.ones(PARTICLES)
-        weights[swerves] = SWERVE_PER_S * dt_s / SWERVE_SHARE
+        weights[swerves] = p.SWERVE_PER_S * dt_s * PARTICLES / SWERVING
         self._weigh(weights)
 
+    def mix(self, points_m: Floats) -> None:
+        """These take the place of as many particles."""
+        chosen = self._rng.choice(PARTICLES, len(points_m), replace=False)
+        self.points_m[chosen], self._walking[chosen], self._velocity_mps[chosen] = points_m, False, 0
+
     def gather_at(self, spot_m: Floats) -> None:
-        self.points_m = spot_m + GATHERED_M * self._rng.standard_normal((PARTICLES, 2))
+        self.points_m = spot_m + p.BODY_M / 4 * self._rng.standard_normal((PARTICLES, 2))
+        self.points_m += spot_m - self.points_m.mean(axis=0)
         self._weigh(np.ones(PARTICLES))
 
     def update(self, log_likelihood: Floats) -> None:
@@ -71,4 +80,4 @@ class Particles:
         self._radius_m = None
 
     def _pace_mps(self) -> Floats:
-        return np.where(self._walking, WALK_MPS, LINGER_MPS)[:, None]
+        return np.where(self._walking, p.WALK_MPS, p.LINGER_MPS)[:, None]

@@ -1,36 +1,39 @@
-"""The default estimator: the baseline's upkeep, the window and the tracker, put together."""
+"""The default estimator: the background, the sensor, the track manager and the signatures, put together."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
-from dfl_daemon.arrays import Bools, Floats
-from dfl_daemon.calibration.drift import Drift, Follower
+from dfl_daemon import parameters as p
+from dfl_daemon.arrays import Floats
+from dfl_daemon.calibration.capture import on_channels
+from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.calibration.store import Calibration
-from dfl_daemon.reconstruction.laplace import Laplace
-from dfl_daemon.reconstruction.mbcs import Mbcs
-from dfl_daemon.reconstruction.person import DEVIATION, PersonModel
-from dfl_daemon.reconstruction.window import Views, Window
+from dfl_daemon.reconstruction.person import PersonModel
+from dfl_daemon.reconstruction.window import Window
+from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
-from dfl_daemon.tracking.census import UNEXPLAINED_PATIENCE_S
-from dfl_daemon.tracking.estimate import Estimate, Target
-from dfl_daemon.tracking.existence import Scene
+from dfl_daemon.tracking import states
+from dfl_daemon.tracking.background import Background
+from dfl_daemon.tracking.disturbances import Disturbances
+from dfl_daemon.tracking.estimate import Estimate, NodeFault, Target
+from dfl_daemon.tracking.likelihood import Scene
+from dfl_daemon.tracking.locator import Locator
+from dfl_daemon.tracking.lone_links import LoneLinks
+from dfl_daemon.tracking.manager import DOUBT, TrackManager
 from dfl_daemon.tracking.nodes import NodeWatch
-from dfl_daemon.tracking.track import Track
-from dfl_daemon.tracking.tracker import Tracker
+from dfl_daemon.tracking.sensor import Sensor
+from dfl_daemon.tracking.signatures import Signatures
+from dfl_daemon.tracking.track import Signature, Track
 from dfl_drivers.rounds import Round
 
 MIN_PAIRS, MIN_DEPTH_M = 6, 0.25  # for positions
 MIN_LIVE = 0.25  # of the baseline's pairs; with fewer, nothing can be said
-DECIDE_S = 1.0  # before the first "nobody"
+MAX_HIDDEN = 0.1  # of the site; with more of it unseen, there is no "nobody"
 MAX_STEP_S = 5.0
-# The particles know only the errors that change from round to round. These bring the radius to 90%.
-RADIUS_SCALE, MIN_RADIUS_M = 1.8, 0.17
-MOTION_HOLD_S = 1.0
-SHIELD_M = 0.5  # of excess path: the baseline is left alone on links this near a person
-GLOW_FROM, GLOW_TO = 1.5, 6.0  # the fit, in standard deviations, from which the image is lit and fully lit
 
 
 def gives_positions(mesh: Mesh) -> bool:
@@ -38,115 +41,228 @@ def gives_positions(mesh: Mesh) -> bool:
 
 
 class People:
-    def __init__(self, settings: ReconstructionSettings, calibration: Calibration) -> None:
+    """A room is settled while the background explains it. Only the other rounds need the solver."""
+
+    def __init__(
+        self, settings: ReconstructionSettings, calibration: Calibration, floor: Floor | None = None
+    ) -> None:
         self._baseline = baseline = calibration.baseline
         self._mesh = mesh = baseline.mesh
+        drift, self._taught = calibration.drift, calibration.model
+        self.window = window = Window(baseline)
+        self._background = Background(baseline, window, drift.offset_db if drift else None)
+        self._nodes = NodeWatch(baseline)
+        self._sensor: Sensor = LoneLinks(baseline, window)
         self.grid = Grid.around(mesh.nodes_m, settings.cell_m or CELL_M)
-        self.model = PersonModel(baseline, self.grid, calibration.model)
-        self._follower = Follower(baseline, calibration.drift)
-        self.window, self._nodes = Window(baseline), NodeWatch(baseline)
-        self._tracker = Tracker(
-            mesh, self.grid, self.model, Laplace if settings.solver == "laplace" else Mbcs
-        )
-        self._census = self._tracker.census
-        if calibration.drift:
-            self._tracker.restore(calibration.drift)
-        self._lattice_of_cell = self.grid.nearest_of_lattice(self.model.stride)
+        self._disturbances = None
+        if gives_positions(mesh):
+            self._sensor = Locator(calibration, settings, floor or Floor(), window, self.grid)
+            self._disturbances = Disturbances(baseline)
+        self._manager = TrackManager(self._sensor.to_way_in_m)
+        self._signatures = Signatures(mesh, self._background, self._sensor, self._manager)
+        if drift:
+            self._restore(drift)
         self._needed = max(1, MIN_LIVE * np.count_nonzero(np.isfinite(mesh.fold(baseline.level_db))))
-        self._t_s, self._moved_s = 0.0, -math.inf
-        self._round_s, self._unsolved_s = baseline.round_s, 0.0
-        self._unaccounted_s = 0.0  # how much longer a changed room may count as a presence
-        self._decided, self._newest_id = False, 0
+        self._left_db: Floats = np.full_like(baseline.level_db, np.nan)
+        self._change_db: Floats = self._left_db
+        self._faults: tuple[NodeFault, ...] = ()
+        self._hidden_m: Floats | None = None
+        self._hidden = 0.0
+        self._image: Floats | None = None
+        self._t_s = self._seeing_s = self._unsolved_s = self._quiet_s = self._looked_s = 0.0
+        self._moved_s: dict[int, float] = {}  # when each person last did, by id
+        self._settled, self._looking, self._stale = False, True, False
 
     def take(self, round_: Round) -> None:
-        if self.window.take(round_.t_s, self._follower.take(round_)):
-            # Time stamps jitter far more than the ring's pace does.
-            self._round_s += 0.1 * (round_.t_s - self._t_s - self._round_s)
-        else:
-            self._census.watched_s, self._decided = 0.0, False  # anyone may have come in the meantime
-            self._unaccounted_s = UNEXPLAINED_PATIENCE_S
-        self._t_s, self._unsolved_s = round_.t_s, self._unsolved_s + self._round_s
+        background, round_s = self._background, self.window.round_s
+        self._left_db = on_channels(round_, self._baseline.channels) - background.expected_db
+        clean_db = self._left_db
+        if self._disturbances:
+            clean_db = self._disturbances.remove(round_.t_s, self._left_db)
+        self._nodes.hear(self._left_db, round_s)
+        if (changed := self._nodes.changed_links) is not None:
+            self._left_db[changed] = clean_db[changed] = np.nan
+        self._change_db = clean_db + background.at_rest_db
+        if not self.window.take(round_.t_s, self._change_db):
+            self._look_again(gap=True)
+        background.average(self._change_db, round_s)
+        self._t_s, self._unsolved_s = round_.t_s, self._unsolved_s + self.window.round_s
 
     def solve(self) -> Estimate:
-        views = self.window.views()
-        heard = np.isfinite(np.fmax.reduce(views.deviation))
-        self._nodes.hear(heard)
-        live = heard & self._nodes.sound_pairs
-        if np.count_nonzero(live) < self._needed:
-            self._keep_up(views, None)
-            return Estimate(self._t_s, live_pairs=live, node_faults=self._nodes.faults)
         dt_s, self._unsolved_s = min(max(self._unsolved_s, 1e-3), MAX_STEP_S), 0.0
-        sound = views.only(live, live[self._mesh.pair_of_link]) if self._nodes.faults else views
-        scene = self._tracker.step(sound, dt_s)
-        presence, people = self._presence(scene, dt_s), self._census.people
-        self._keep_up(views, presence)
-        newest_id = max((track.id for track in people if not track.recalled), default=0)
-        arrived = newest_id > self._newest_id and not self._census.starting  # however slowly they came
-        self._newest_id = max(self._newest_id, newest_id)
-        if presence and (scene.motion or arrived or any(track.moving == 1 for track in people)):
-            self._moved_s = self._t_s
-        if presence is None:
-            return Estimate(self._t_s, live_pairs=live, node_faults=self._nodes.faults)
-        glow = (self._tracker.fit - GLOW_FROM) / max(GLOW_TO - GLOW_FROM, self._tracker.fit.max() - GLOW_FROM)
+        live = self._mesh.pairs_heard(self.window.now) & self._nodes.sound_pairs
+        if self._nodes.faults != self._faults:
+            self._faults = self._nodes.faults
+            self._hidden_m, self._hidden = self._sensor.hidden_m(self._nodes.sound_pairs)
+            self._look_again(gap=False)
+        if np.count_nonzero(live) < self._needed:
+            if self._t_s - self._seeing_s > p.SETTLE_S:
+                self._look_again(gap=True)
+            return Estimate(self._t_s, live_pairs=live, node_faults=self._faults)
+        self._seeing_s, stir = self._t_s, self._step(dt_s)
+        people = self._manager.people
+        if not people and self._undecided():
+            return Estimate(self._t_s, live_pairs=live, node_faults=self._faults)
+        self._note_motion(people, stir)
+        targets = tuple(self._target(track) for track in people if track.particles)
         return Estimate(
             t_s=self._t_s,
-            presence=presence,
-            motion=presence and self._t_s - self._moved_s < MOTION_HOLD_S,
-            count=len(people) if people or not presence else None,
-            targets=tuple(map(self._target, people)),
+            presence=bool(people),
+            motion=any(map(self._has_moved, people)),
+            count=len(targets) if targets or not people else None,
+            targets=targets,
             live_pairs=live,
-            image=np.maximum(glow, 0)[self._lattice_of_cell],
-            node_faults=self._nodes.faults,
-            baseline_stale=self._follower.stale,
+            image=self._image,
+            node_faults=self._faults,
+            baseline_stale=self._stale,
+            disturbances=self._disturbances.recent(self._t_s) if self._disturbances else (),
+            hidden_m=self._hidden_m,
         )
 
+    @cached_property
+    def model(self) -> PersonModel:
+        """The dictionaries on the image's grid."""
+        if isinstance(self._sensor, Locator) and self._sensor.grid is self.grid:
+            return self._sensor.model
+        return PersonModel(self._baseline, self.grid, self._taught)
+
     def clear(self) -> None:
-        self._census.clear()
-        self._unaccounted_s = 0.0
+        self._manager.clear()
+        self._settled = False
 
     def drift(self) -> Drift:
-        return self._follower.drift(*map(_spots_m, self._census.settled()))
+        kept = [
+            track for track in self._manager.tracks if track.anchored or (track.counted and track.still_s)
+        ]
+        kept += [
+            track for track in self._manager.loose if track.signature and track not in kept and self._looking
+        ]
+        offset_db = self._background.offset_db
+        unmeasured_db = np.full_like(offset_db, np.nan)
+        signatures_db = [track.signature.change_db if track.signature else unmeasured_db for track in kept]
+        return Drift(
+            self._baseline.taken_unix_s,
+            offset_db,
+            spots_m=np.array([track.position_m for track in kept]).reshape(-1, 2),
+            person=np.array([track.person / track.existence for track in kept]),
+            strength=np.array([track.strength for track in kept]),
+            signatures_db=np.array(signatures_db, np.float32).reshape(-1, *offset_db.shape),
+        )
 
-    def _presence(self, scene: Scene, dt_s: float) -> bool | None:
-        census = self._census
-        self._unaccounted_s -= dt_s
-        if any(track.walked for track in census.people):  # from here on, the tracks tell who leaves
-            self._unaccounted_s = 0.0
-        present = bool(census.people) or (scene.unaccounted and self._unaccounted_s > 0)
-        pending = any(track.log_odds > 1 for track in census.tracks) and census.starting
-        self._decided |= present or (census.watched_s >= DECIDE_S and not pending)
-        return present if self._decided else None
-
-    def _keep_up(self, views: Views, presence: bool | None) -> None:
-        """Watches the nodes, and follows the room on the links that nobody is near."""
-        if not (step_s := self._follower.maybe_average(self._t_s)):
-            return
-        census = self._census
-        walkers_m = _spots_m([track for track in census.people if track.walked])
-        self._nodes.update(step_s, self._follower.recent_change_db(), views.motion, walkers_m)
-        if presence is not None and not census.starting:
-            self._follower.follow(
-                step_s, self._free_pairs(presence), not presence and census.quiet_s > DECIDE_S
+    def _restore(self, drift: Drift) -> None:
+        rows = zip(
+            drift.spots_m, drift.person.tolist(), drift.strength.tolist(), drift.signatures_db, strict=True
+        )
+        for spot_m, person, strength, change_db in rows:
+            track = Track(self._sensor.cloud_at(spot_m), states.of(lying=person, thing=1 - person))
+            track.signature = Signature(change_db, spot_m, track.states)
+            track.strength, track.shown, track.amplitude, track.walked = (
+                strength,
+                p.LYING,
+                p.LYING,
+                person > 0.5,
             )
+            track.age_s = track.still_s = p.REST_S
+            self._manager.tracks.append(track)
 
-    def _free_pairs(self, presence: bool) -> Bools:
-        census, mesh = self._census, self._mesh
-        if presence and not census.people:
-            return np.zeros(len(mesh.pairs), bool)
-        distance_m = np.linalg.norm(_spots_m(census.people)[:, None] - mesh.nodes_m, axis=2)
-        excess_m = distance_m[:, mesh.pairs].sum(axis=2) - mesh.pair_length_m
-        free: Bools = (excess_m > SHIELD_M).all(axis=0) & self._nodes.sound_pairs
-        return free
+    def _step(self, dt_s: float) -> float:
+        """Gives the round's stir."""
+        background, manager = self._background, self._manager
+        measured = self._sensor.stir()
+        stir = self._stir = 1.0 if measured is None else measured
+        self._looked_s += dt_s
+        self._quiet_s += dt_s
+        if stir > 1 or (self._settled and background.rounds > 2 and self._sensor.change(background) > 1):
+            self._unsettle()
+        if stir <= 1 and self._disturbances:
+            self._disturbances.note(
+                self._t_s, dt_s, self.window.now - background.at_rest, bool(manager.people)
+            )
+        if self._settled:
+            self._follow(dt_s)
+            manager.keep_still(dt_s)
+            return stir
+
+        if stir <= 1 and background.rounds > 1 and self._disturbances:
+            walkers_m = [
+                track.position_m for track in manager.people if track.walked or not track.reading.edge
+            ]
+            self._nodes.judge(background.unexplained_db, np.reshape(walkers_m, (-1, 2)))
+        self._signatures.test(self._change_db, dt_s, stir > 1)
+        looking = manager.unseen > DOUBT
+        newcomers, powers = self._sensor.measure(manager.candidates, background, dt_s, stir, looking)
+        for track in newcomers:
+            manager.give_birth(track, stir > 1)
+        manager.update(Scene(dt_s, stir, powers, manager.unseen))
+        if stir > 1:
+            self._signatures.watch(self._t_s, self._change_db)
+        if self._quiet_s >= p.SETTLE_S and background.rounds > 1:
+            self._signatures.settle(self._quiet_s, self._looking)
+            self._settled, self._looking, self._stale = True, False, background.stale
+        self._image = self._sensor.image(manager.tracks)
+        return stir
+
+    def _follow(self, dt_s: float) -> None:
+        """A new signature is refined first, or its errors would pile up in the empty level."""
+        share = min(1.0, dt_s / max(self._quiet_s / 2, p.SETTLE_S))
+        left_db = self._change_db - self._background.at_rest_db
+        if not (self._quiet_s < p.REST_S and self._signatures.refine(left_db * np.float32(share))):
+            self._background.follow(
+                self._left_db, dt_s / (p.REST_S / 2 if self._manager.people else p.DRIFT_S)
+            )
+        if self._quiet_s % p.DRIFT_S < dt_s:
+            self._stale = self._background.stale
+
+    def _unsettle(self) -> None:
+        self._quiet_s, self._settled = 0.0, False
+        self._background.restart_average()
+
+    def _look_again(self, gap: bool) -> None:
+        """Anything may have happened where the links could not see."""
+        self._unsettle()
+        self._manager.unseen, self._looking, self._looked_s = 1.0, True, 0.0
+        if gap:
+            self._manager.forget()
+            self._signatures.forget()
+
+    def _undecided(self) -> bool:
+        """Whether "nobody" still lacks evidence."""
+        manager = self._manager
+        if self._hidden > MAX_HIDDEN or manager.in_doubt:
+            return True
+        if not self._looking:
+            return False
+        plainly_empty = self._quiet_s >= p.SETTLE_S / 2 and self._sensor.change(self._background) < 1
+        # Motion that goes on with nobody to show for it is outside.
+        outside = self._looked_s > p.DRIFT_S
+        return not (plainly_empty or outside) or any(track.person > DOUBT for track in manager.tracks)
+
+    def _note_motion(self, people: list[Track], stir: float) -> None:
+        """An arrival is motion, however slow. So is a stir while only one person could be making it."""
+        loose = [track for track in people if not track.anchored]
+        for track in people:
+            arrived = track.id not in self._moved_s and not self._looking and self._looked_s > p.DRIFT_S / 2
+            moves = track.moving > 0.5 or (stir > 1 and loose == [track])
+            self._moved_s[track.id] = (
+                self._t_s if arrived or moves else self._moved_s.get(track.id, -math.inf)
+            )
+        if len(self._moved_s) > len(people):
+            self._moved_s = {
+                track.id: self._moved_s[track.id]
+                for track in self._manager.tracks
+                if track.id in self._moved_s
+            }
+
+    def _has_moved(self, track: Track) -> bool:
+        return self._t_s - self._moved_s[track.id] < p.LATELY_S
 
     def _target(self, track: Track) -> Target:
-        velocity_mps = track.particles.velocity_mps * (not track.pinned)
+        assert track.particles
+        vx_mps, vy_mps = (track.particles.velocity_mps * (not track.anchored)).tolist()
         x_m, y_m = track.position_m.tolist()
-        vx_mps, vy_mps = velocity_mps.tolist()
-        radius_m = math.hypot(RADIUS_SCALE * track.particles.radius_m(), MIN_RADIUS_M)
-        # Someone asleep since before a restart has shown nothing, and must not be taken for a pet.
-        strength = max(track.peak_trace / float(self.model.amplitudes[DEVIATION]), track.recalled)
-        return Target(track.id, x_m, y_m, vx_mps, vy_mps, radius_m, track.moving == 1, strength)
-
-
-def _spots_m(tracks: list[Track]) -> Floats:
-    return np.array([track.position_m for track in tracks]).reshape(-1, 2)
+        radius_m = math.hypot(
+            p.RADIUS_SCALE * track.particles.radius_m(), p.BODY_M * (5 / 6 - track.moving / 2)
+        )
+        return Target(
+            track.id, x_m, y_m, vx_mps, vy_mps, radius_m, self._has_moved(track), track.strength, track.person
+        )

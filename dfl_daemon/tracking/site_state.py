@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.comparison import Comparison
 from dfl_daemon.site.config import Config
@@ -23,6 +24,7 @@ class SiteState:
         self._fence, self._visits = Fence(config), Visits(config.zones)
         self.occupancy, self.monitor = Occupancy(config), Monitor()
         self._baseline = baseline
+        self._hiding: tuple[Floats | None, set[str]] = None, set()
         self._known: Snapshot | None = None  # the last in which the data could tell
         self._undecided_s: list[float] = []  # the times of the rounds since
         if baseline:
@@ -69,6 +71,7 @@ class SiteState:
             estimate = self._fence.apply(estimate)
             zones_of_track, moves = self._visits.update(t_s, estimate.targets)
             blind = self._coverage.blind_zones(live_pairs, self._min_coverage)
+            blind |= self._hiding_zones(estimate.hidden_m)
             site, zones = self.occupancy.update(estimate, zones_of_track, blind)
             self._known = Snapshot(
                 t_s, True, estimate, site, zones, zones_of_track, health, (*events, *moves)
@@ -84,6 +87,12 @@ class SiteState:
         self._known = None
         health = self.monitor.of_silence(self._baseline is not None, starting)
         return Snapshot.unknown(Estimate(t_s), self._zone_ids, health)
+
+    def _hiding_zones(self, hidden_m: Floats | None) -> set[str]:
+        if hidden_m is not self._hiding[0]:  # it changes only when nodes fail or come back
+            near = self._visits.shapes.near([] if hidden_m is None else hidden_m.tolist())
+            self._hiding = hidden_m, {self._zone_ids[zone] for _, zone, inside in near if inside}
+        return self._hiding[1]
 
     def _maybe_still_known(self, t_s: float, covered: bool) -> Snapshot | None:
         """A round that was cut off changes no state, nor does the stall that cut it."""

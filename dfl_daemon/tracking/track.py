@@ -1,90 +1,85 @@
-"""One track: where it is, how sure we are of it, and what it has been seen to do."""
+"""One track: a body that may be there, with the probability of each of its states."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
+
+import numpy as np
 
 from dfl_daemon.arrays import Floats
 from dfl_daemon.tracking.particles import Particles
+from dfl_daemon.tracking.states import GONE, LYING, MOVING, STANDING
 
-AVERAGE_S = 1.0
-STILL_STIR, MOVING_STIR = 0.08, 0.18  # a lone walker's is about 0.4
-STILL_MPS, MOVING_MPS = 0.2, 0.45
-WALK_M = 1.0
+# Evidence can bring back any state but a thing's, which no person turns into.
+LEAST = np.array([1e-9, 1e-9, 1e-9, 0, 1e-9])
+NOWHERE = np.full(2, np.nan)
 
 
 class Reading(NamedTuple):
-    """What one solve says about a track, with the other tracks in the model."""
+    """What one round shows at a track, with the others taken out. A whole person gives 1."""
 
-    stir: float  # its amplitude in the motion view
-    trace: float  # its amplitude in the deviation view
-    change: float  # the same, were it the only cause: near 0 where the links read as in the empty room
+    body: float = 0.0
+    body_variance: float = math.inf
+    motion: float = 0.0
+    motion_variance: float = math.inf
+    power: float = 1.0  # what a person at its spot adds to the mesh's power, over a typical spot's
+    overlap: float = 0.0  # the share of its column that a surer track has too
+    edge: float = 0.0  # 1 beside the nodes, and 0 well inside
+
+
+@dataclass(eq=False)
+class Signature:
+    """What a body did to the links when it last came to rest."""
+
+    change_db: Floats  # [link, channel], and NaN where it was not heard
+    spot_m: Floats
+    states: Floats
+    share: float | None = None  # of it in the readings of late; None before the first look
 
 
 class Track:
-    def __init__(self, particles: Particles) -> None:
-        self.particles = particles
+    def __init__(self, particles: Particles | None, states: Floats | None = None) -> None:
+        self.particles = particles  # None where the links give no position
+        self.states = np.eye(GONE + 1)[GONE] if states is None else states
         self.id = 0  # until it is confirmed
-        self.log_odds = 0.0  # that it is a person
-        self.evidence = 0.0  # nats, in the last solve
-        self.reading = Reading(0.0, 0.0, 0.0)  # averaged
-        self.peak_trace = 0.0
-        self.moving = 0.0  # from 0 to 1
-        self.age_s = self.still_s = 0.0
-        self.origin_m = self._anchor_m = particles.position_m
-        self.seen_m = particles.position_m  # where it last showed plainly
+        self.counted = False  # as a person, in what is published
+        self.walked = False
+        self.rival: Track | None = None  # the track whose person this may be
+        self.signature: Signature | None = None
+        self.anchored = False  # the signature holds, so the body is where it was
 
-        self.walked = False  # as only people do
-        self.resting = False  # walked here and stopped, and so cannot be gone without moving again
-        self.recalled = False  # put where someone should be, and not found by its own evidence
-        self.in_wake = False  # appeared while someone was about, who may have left it there
-        self.furniture = False  # taken for a thing, and kept only to explain its links
-        self.faint = False  # the last solve's evidence alone would not keep it
-        self.pinned = False  # its particles stay as they are
+        self.reading = Reading()
+        self.amplitude = 0.0  # of its column, as the solver has it
+        self.variance: float | None = None  # the solver's hyperparameter for that column
+        self.shown = self.strength = 0.0  # the body that it shows of late, and the most that it has
+        self.support = 0.0  # nats of late for its being where the motion is
+        self.age_s = self.still_s = 0.0
+        self.apart_s = 0.0  # for which it has been a person who moves, with a column of their own
 
     @property
     def position_m(self) -> Floats:
-        return self.particles.position_m
+        return self.particles.position_m if self.particles else NOWHERE
 
     @property
-    def has_left_origin(self) -> bool:
-        away_m = math.dist(self.position_m, self.origin_m)
-        return self.moving == 1 and away_m > WALK_M and away_m > self.particles.radius_m()
+    def person(self) -> float:
+        """The probability that it exists, and is no thing."""
+        return min(float(self.states[MOVING] + self.states[STANDING] + self.states[LYING]), 1.0)
 
-    def observe(self, reading: Reading, dt_s: float, shifted: bool) -> None:
-        """`shifted` says that the mesh as a whole shows some movement, without which no track moves."""
-        self.age_s += dt_s
-        share = min(1.0, dt_s / min(self.age_s, AVERAGE_S))
-        averages = (old + share * (new - old) for old, new in zip(self.reading, reading, strict=True))
-        self.reading = Reading(*averages)
-        self.peak_trace = max(self.peak_trace if self.age_s > AVERAGE_S else 0.0, self.reading.trace)
-        # A trailing anchor gives the speed of real travel, to which jitter adds little.
-        self._anchor_m = self.position_m + math.exp(-dt_s / AVERAGE_S) * (self._anchor_m - self.position_m)
-        speed_mps = math.dist(self.position_m, self._anchor_m) / AVERAGE_S
-        if self.age_s < AVERAGE_S / 2 or self.particles.radius_m() > WALK_M:  # new and wide clouds wander
-            self._anchor_m = self.position_m
-            self.origin_m = self.origin_m if self.age_s > AVERAGE_S / 2 or self.resting else self.position_m
-            speed_mps = 0.0
-        # A slow walker shows only in the motion view, and one in a crowd only by their speed.
-        self.moving = max(
-            ramp(self.reading.stir, STILL_STIR, MOVING_STIR), ramp(speed_mps, STILL_MPS, MOVING_MPS)
-        )
-        self.moving *= shifted
-        self.still_s = 0.0 if self.moving == 1 else self.still_s + dt_s
+    @property
+    def existence(self) -> float:
+        return 1 - float(self.states[GONE])
 
-    def demote(self) -> None:
-        """Takes it for furniture."""
-        self.walked = self.resting = self.pinned = False
-        self.id, self.furniture, self.origin_m = 0, True, self.position_m
+    @property
+    def moving(self) -> float:
+        return float(self.states[MOVING])
 
+    def apart_m(self, spot_m: Floats) -> float:
+        """Without positions, everything is in one place."""
+        return math.dist(self.particles.position_m, spot_m) if self.particles else 0.0
 
-def nearest(tracks: Iterable[Track], point_m: Floats, within_m: float) -> Track | None:
-    apart_m = {track: math.dist(track.position_m, point_m) for track in tracks}
-    return min(
-        (track for track in apart_m if apart_m[track] < within_m), key=apart_m.__getitem__, default=None
-    )
-
-
-def ramp(value: float, low: float, high: float) -> float:
-    """0 up to `low`, and 1 from `high`."""
-    return min(max((value - low) / (high - low), 0.0), 1.0)
+    def weigh(self, nats: Floats | Sequence[float]) -> None:
+        """Bayes' rule, for the log likelihood of each state."""
+        odds = self.states * np.exp(np.maximum(np.subtract(nats, max(nats)), -50))
+        odds = np.maximum(odds / odds.sum(), LEAST)
+        self.states = odds / odds.sum()

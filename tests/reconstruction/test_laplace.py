@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.integrate import simpson
 from scipy.linalg import block_diag
 
-from dfl_daemon.reconstruction.laplace import NU, PERSON_VARIANCE, Laplace, Rules, best_gamma
+from dfl_daemon.reconstruction.laplace import NU, Laplace, Rules, best_gamma
 from dfl_daemon.reconstruction.problem import Columns, Problem
 from tests.support.laplace_paper import eq_17, fast_laplace
 from tests.support.sparse import (
-    CELLS,
     awkward_tasks,
     check_any_solve,
     dense,
@@ -33,19 +33,35 @@ def model(solver, cells, mean, variance):
 
 
 @pytest.mark.parametrize(("known", "without"), [([], None), ([3], None), ([3], 0), ([3, 8, 20], 1)])
-def test_evidence_is_the_gain_in_the_marginal_likelihood(known, without):
-    solver = solved(Laplace, scene(0), 1e9, known)
+def test_evidence_is_the_marginal_likelihood_under_the_laplace_prior(known, without):
+    solver = solved(Laplace, scene(0, noise=1.0), 1e9, known)
     solver.refit_noise()
+    solver.population = 2.0
     others = [cell for index, cell in enumerate(known) if index != without]
-    zeros, ones = [0] * len(others), [1] * len(others)
-    expected = np.array(
-        [
-            log_marginal(*model(solver, [*others, cell], [*zeros, 1], [*ones, PERSON_VARIANCE]))
-            for cell in range(CELLS)
-        ]
+    zeros, ones, cells = [0] * len(others), [1] * len(others), [3, 11, 17]
+    thetas, rate = np.linspace(0, 4, 401), np.sqrt(solver.population)
+    given = [
+        [log_marginal(*model(solver, [*others, cell], [*zeros, theta], [*ones, 0])) for theta in thetas]
+        for cell in cells
+    ]
+    odds = np.exp(np.array(given) - log_marginal(*model(solver, others, zeros, ones)) - rate * thetas)
+    expected = np.log(simpson(rate * odds, x=thetas))
+    assert solver.evidence(Columns.of_all(solver.problem), without)[cells] == pytest.approx(
+        expected, abs=0.02
     )
-    expected -= log_marginal(*model(solver, others, zeros, ones))
-    assert solver.evidence(Columns.of_all(solver.problem), without) == pytest.approx(expected)
+
+
+def test_learning_finds_the_hyperparameters_that_a_solve_does():
+    tasks = scene(2)
+    found = solved(Laplace, tasks, 5)
+    solver = solved(Laplace, tasks, 1e9, found.support.cells)
+    for _ in range(60):
+        solver.refit_noise()
+        solver.learn(0.5)
+    assert solver.variances == pytest.approx(found.variances, rel=0.25)
+    assert solver.population == pytest.approx(
+        (len(solver.variances) - 1 + NU) / (solver.variances.sum() / 2 + NU)
+    )
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -59,20 +75,20 @@ def test_evidence_is_the_gain_in_the_marginal_likelihood(known, without):
 )
 def test_a_solve_takes_the_steps_of_the_equations(seed, rules, charge):
     tasks = scene(seed, people=(3, 17, 22), noise=0.3)
-    solver = solved(lambda problem: Laplace(problem, rules), tasks, charge)
+    solver = solved(lambda problem: Laplace(problem, rules=rules), tasks, charge)
     gamma, mean, precision = fast_laplace(tasks, rules, charge)
     cells = solver.support.cells
     assert sorted(cells) == np.flatnonzero(gamma).tolist() != []
-    assert solver.gamma == pytest.approx(gamma[cells], rel=1e-5)
+    assert solver.variances == pytest.approx(gamma[cells], rel=1e-5)
     assert solver.amplitudes()[0] == pytest.approx(mean[cells], rel=1e-5)
     assert solver.precision == pytest.approx(precision, rel=1e-5)
 
 
 def test_amplitudes_are_the_posterior_mean_in_each_task_s_units():
     solver = solved(Laplace, scene(1), 5)
-    mean, _ = posterior(*model(solver, solver.support.cells, [0, 0], solver.gamma))
+    mean, _ = posterior(*model(solver, solver.support.cells, [0, 0], solver.variances))
     assert solver.amplitudes() == pytest.approx(np.outer([1, 2, 3], mean))
-    assert solver.sparsity == pytest.approx((2 - 1 + NU) / (solver.gamma.sum() / 2 + NU))
+    assert solver.population == pytest.approx((2 - 1 + NU) / (solver.variances.sum() / 2 + NU))
 
 
 def test_gamma_is_eq_17_and_holds_without_lambda():
@@ -94,7 +110,7 @@ def test_an_unheard_task_changes_nothing():
     first, second, third = scene(4)
     alone, beside = solved(Laplace, [first, third], 5), solved(Laplace, [first, unheard(second), third], 5)
     assert beside.support.cells == alone.support.cells
-    assert beside.gamma == pytest.approx(alone.gamma)
+    assert beside.variances == pytest.approx(alone.variances)
 
 
 def test_no_columns_to_choose_from():

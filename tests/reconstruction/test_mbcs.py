@@ -21,16 +21,16 @@ from tests.support.sparse import (
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-def model(task, cells, precision):
+def model(task, cells, precision, variances=None):
     phi, y, noise = dense(task)
     prior, people = task.amplitude, len(cells)
-    covariance = prior.own_sd**2 * np.eye(people) + prior.common_sd**2
+    covariance = prior.own_sd**2 * np.diag(variances or [1] * people) + prior.common_sd**2
     return phi[:, cells], y, noise / (precision * task.trust), np.full(people, prior.mean), covariance
 
 
-def likelihood(solver, cells):
+def likelihood(solver, cells, variances=None):
     each = zip(solver.problem.tasks, solver.precision, strict=True)
-    return sum(log_marginal(*model(task, cells, precision)) for task, precision in each)
+    return sum(log_marginal(*model(task, cells, precision, variances)) for task, precision in each)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,23 @@ def test_evidence_is_the_gain_in_the_marginal_likelihood(known, without):
     expected = np.array([likelihood(solver, [*others, cell]) for cell in range(CELLS)])
     expected -= likelihood(solver, others)
     assert solver.evidence(Columns.of_all(solver.problem), without) == pytest.approx(expected)
+
+
+def test_each_columns_alpha_is_shared_by_the_tasks_and_learning_raises_the_likelihood():
+    # The third column is nobody, so its amplitudes are far from a person's in every task.
+    solver, cells = solved(Mbcs, scene(1), np.inf, [3, 17, 9]), [3, 17, 9]
+    solver.refit_noise()
+    before = likelihood(solver, cells)
+    for _ in range(10):
+        solver.learn(1.0)
+    variances = solver.variances.tolist()
+    assert variances[2] > 3 * max(variances[:2])
+    assert likelihood(solver, cells, variances) > before + 1
+    expected = [
+        likelihood(solver, [*cells[1:], cell], [*variances[1:], variances[0]]) for cell in range(CELLS)
+    ]
+    expected -= likelihood(solver, cells[1:], variances[1:])
+    assert solver.evidence(Columns.of_all(solver.problem), 0) == pytest.approx(expected)
 
 
 def test_amplitudes_and_noise_follow_the_posterior():

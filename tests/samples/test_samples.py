@@ -46,5 +46,5 @@ def test_the_holds_of_version_1(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", KINDS)
 def test_a_later_version_is_named(name):
-    with pytest.raises(DflError, match=f"{name} has format version 2.*upgrade"):
-        parse_files(Store(VERSION_1).files() | {name: pack(2, {})}, Mesh.of(CONFIG))
+    with pytest.raises(DflError, match=f"{name} has format version 3.*upgrade"):
+        parse_files(Store(VERSION_1).files() | {name: pack(3, {})}, Mesh.of(CONFIG))

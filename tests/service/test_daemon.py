@@ -10,10 +10,8 @@ from contextlib import closing
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.calibration.store import Store, read_baseline
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.service import client
@@ -24,7 +22,7 @@ from dfl_daemon.site.config import load_config
 from tests.support.daemon import dfl
 from tests.support.programs import wait_for
 from tests.support.rig import AT_THE_DESK, DESK, Rig
-from tests.support.sites import square
+from tests.support.sites import a_sleeper, square
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -69,7 +67,7 @@ def test_a_restored_baseline_brings_back_the_sleeper_in_its_drift(rig):
     store = Store(rig.folder / "state")
     path = store.folder / "baseline.npz"
     sound, baseline = path.read_bytes(), read_baseline(path)
-    store.save_drift(Drift(baseline.taken_unix_s, np.zeros_like(baseline.level_db), np.array([[2.0, 2.0]])))
+    store.save_drift(a_sleeper(baseline, (2, 2)))
     path.write_bytes(b"damaged")
     rig.start().wait_log("is damaged")
     path.write_bytes(sound)

@@ -77,7 +77,13 @@ def test_a_line_of_nodes_gives_presence_and_no_position():
 
 @pytest.mark.parametrize(("drop_db", "presence"), [(0, False), (6, True)])
 def test_lone_links_hold_someone_through_a_restart_only_if_they_still_show(drop_db, presence):
-    held = Drift(0, np.zeros((20, 1), np.float32), resting_m=np.full((1, 2), np.nan))
+    held = Drift(
+        0,
+        np.zeros((20, 1), np.float32),
+        np.full((1, 2), np.nan),
+        *np.full((2, 1), 0.9),
+        np.full((1, 20, 1), -6.0),
+    )
     (estimator, level_db), found = estimator_on("line", drift=held), set()
     for index in range(400):
         estimator.take(Round(0.2 * index, ("0",), level_db - drop_db))

@@ -1,0 +1,171 @@
+"""The track manager: gives birth to tracks, weighs their states, and says which of them are people."""
+
+import itertools
+import math
+from collections.abc import Callable
+
+from dfl_daemon import parameters as p
+from dfl_daemon.arrays import Floats
+from dfl_daemon.tracking import states
+from dfl_daemon.tracking.likelihood import Likelihood, Scene
+from dfl_daemon.tracking.states import THING
+from dfl_daemon.tracking.track import Track
+
+MAX_TRACKS = 24  # people, things and candidates
+SURE = 0.8  # a track is counted from this probability on, until it is as sure not to be a person
+DOUBT = 0.25  # a body at rest that is this likely to be a person rules out "nobody"
+NEGLIGIBLE = 3e-4
+
+
+class TrackManager:
+    def __init__(self, to_way_in_m: Callable[[Floats], float]) -> None:
+        self.to_way_in_m = to_way_in_m
+        self._likelihood = Likelihood()
+        self._ids = itertools.count(1)
+        self.tracks: list[Track] = []
+        self.unseen = 1.0  # 1 when anyone may be anywhere, and 0 once people can only have come by a way in
+
+    @property
+    def people(self) -> list[Track]:
+        return [track for track in self.tracks if track.counted]
+
+    @property
+    def loose(self) -> list[Track]:
+        """Those that no signature holds."""
+        return [track for track in self.tracks if not track.anchored]
+
+    @property
+    def candidates(self) -> list[Track]:
+        """The loose ones that are worth a column."""
+        return [track for track in self.loose if track.existence > NEGLIGIBLE**2 * 10 or track.support > 0.5]
+
+    @property
+    def in_doubt(self) -> bool:
+        return any(track.anchored and not track.id and track.person > DOUBT for track in self.tracks)
+
+    def give_birth(self, track: Track, stirred: bool) -> None:
+        """A body was there all along, came by a way in, or has split from a person who is tracked."""
+        walking = sum(old.moving for old in self.loose if old.counted)
+
+        def split_odds(old: Track) -> float:
+            lost = min(max(-old.support / p.ROUND_NATS, 0), 1)
+            recent = float(walking < 0.5) if old.anchored else max(math.exp(-old.still_s / p.SETTLE_S), lost)
+            near = math.exp(-((old.apart_m(track.position_m) / p.APART_M) ** 2))
+            return p.SPLIT_ODDS * recent * near * (1 if old.walked else 1 - self.unseen)
+
+        found = p.FOUND_ODDS * self.unseen
+        rivals = [old for old in self.people if split_odds(old) > max(p.STRAY_PER_S, found)]
+        track.rival = max(rivals, key=split_odds, default=None)
+        came = stirred * states.passing_per_s(self.to_way_in_m(track.position_m)) * p.EVIDENCE_S
+        thing = (
+            p.STRAY_PER_S * p.SETTLE_S + p.LIE_PER_S * found + (split_odds(track.rival) if track.rival else 0)
+        )
+        track.states = states.of(found + came, found + 1e-6, thing=thing, gone=1)
+        if len(self.tracks) < MAX_TRACKS:
+            self.tracks.append(track)
+
+    def update(self, scene: Scene) -> None:
+        """One step of each loose track's filter."""
+        dt_s = scene.dt_s
+        if self.unseen:  # it ends at the next quiet moment
+            self.unseen = max(self.unseen * math.exp(-dt_s * 2 / p.DRIFT_S), NEGLIGIBLE)
+        if not (tracks := self.candidates):
+            return
+        for track in tracks:
+            if (
+                not (track.rival or track.id) and track.states[THING] > 0.5
+            ):  # whoever passes may seem to move it
+                track.rival = min(self.people, key=lambda old: old.apart_m(track.position_m), default=None)
+            if track.age_s:
+                track.states = track.states @ states.transitions(dt_s, self.to_way_in_m(track.position_m))
+        for track, verdict in zip(tracks, self._likelihood.of(tracks, scene), strict=True):
+            track.weigh(verdict.nats)
+            track.support = track.support * math.exp(-dt_s / p.SETTLE_S) + verdict.support
+            track.walked |= track.moving > 0.9
+            track.age_s += dt_s
+            track.apart_s += dt_s * track.moving * max(1 - 2 * track.reading.overlap, 0)
+            body = min(max(track.reading.body, -0.5), 1.5)
+            track.shown += (body - track.shown) * min(dt_s / min(track.age_s, p.LATELY_S), 1)
+            track.strength = max(track.strength * (track.age_s > p.LATELY_S), track.shown)
+        for track in self.loose:
+            track.still_s = 0.0 if track.moving > 0.5 else track.still_s + dt_s
+            self._maybe_hand_over(track)
+        # While something still shows, the last person waits for the signature to be measured.
+        self.count(patient=scene.stir > 1 or scene.powers[0] > 2 * p.CHANGE)
+        self.tracks = [track for track in self.tracks if self._is_kept(track)]
+
+    def count(self, patient: bool = False) -> None:
+        last = patient and len(self.people) == 1
+        for track in self.tracks:
+            if track.anchored:
+                track.counted = track.person > 0.5
+            elif track.counted:
+                least = (
+                    (0 if track.signature and track.still_s < 2 * p.SETTLE_S else p.SLIP_ODDS / 10)
+                    if last
+                    else 1 - SURE
+                )
+                track.counted = track.person > least
+            else:
+                track.counted = track.person > SURE or (track.person > 0.6 and track.existence > 0.99)
+            if track.counted and not track.id:
+                track.id = next(self._ids)
+
+    def keep_still(self, dt_s: float) -> None:
+        """People show a sign of life now and then, and things never do."""
+        for track in self.tracks:
+            track.weigh([0, -dt_s / p.STILL_S, -dt_s / p.STILL_S, 0, 0])
+            if track.signature:
+                track.signature.states = track.states
+        self.count()
+
+    def forget(self) -> None:
+        """After a gap, each body is as likely to have gone as to have stayed."""
+        for track in self.tracks:
+            track.states = (track.states + states.of(gone=1)) / 2
+            track.anchored = track.counted = False
+            if track.signature:
+                track.signature.share = None
+
+    def clear(self) -> None:
+        """The tracks stay as things, or the next solve would find them all again."""
+        for track in self.tracks:
+            track.states = states.of(thing=track.existence, gone=1 - track.existence)
+            track.id, track.counted, track.walked, track.rival = 0, False, False, None
+            if track.signature:
+                track.signature.states = states.of(thing=1)
+        self.unseen = 0.0
+
+    def _is_kept(self, track: Track) -> bool:
+        # Someone who has just faded may yet turn out to lie there.
+        awaited = track.id and track.walked and track.still_s < 3 * p.SETTLE_S
+        least = NEGLIGIBLE**2 * 10 if track.id else NEGLIGIBLE
+        return bool(track.signature or awaited or track.existence > least or track.support > 0.5)
+
+    def _maybe_hand_over(self, track: Track) -> None:
+        """People are conserved: if the motion has passed from a track to its offshoot, so has the person."""
+        old = track.rival
+        if track.counted or not (old and old.id and not old.anchored and old in self.tracks):
+            return
+        moved_on = old.support < 0 and track.support > max(1, old.support + p.ROUND_NATS)
+        outlives = old.counted and old.person < 0.5 < track.existence and track.support > 0
+        if (
+            track.states[THING] < max(track.person, 0.01)
+            or track.shown < p.LYING
+            or not (moved_on or outlives)
+        ):
+            return
+        two, person = track.person / track.existence / 2, max(old.person, track.existence * old.counted)
+        track.id, track.counted, track.walked, track.strength = (
+            old.id,
+            old.counted,
+            True,
+            max(track.strength, old.strength),
+        )
+        track.apart_s, old.apart_s = old.apart_s, 0.0
+        track.signature, track.rival = old.signature, None
+        track.states = states.of(moving=person, standing=1e-3, lying=1e-4, gone=1 - person + 1e-3)
+        old.id, old.counted, old.signature, old.rival = 0, False, None, track
+        there = 0.5 if old.shown > p.LYING else 0.01
+        was = states.of(*old.states[:THING].tolist())
+        old.states = there * (two * was + (1 - two) * states.of(thing=1)) + (1 - there) * states.of(gone=1)
