@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import Field, ValidationError, model_validator
 
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.site.firmware_settings import ESP32_RING, FirmwareSettings
 from dfl_daemon.site.mistakes import explain
 from dfl_daemon.site.mqtt_settings import HomeAssistantSettings, MqttSettings
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
@@ -16,6 +17,7 @@ from dfl_daemon.site.site_file import read_tables, state_dir_of
 from dfl_daemon.site.source_settings import SourceSettings
 from dfl_daemon.site.web_settings import WebSettings
 from dfl_daemon.site.zone_settings import Area, SiteSettings, Zone
+from dfl_drivers import esp32_ring
 
 MAX_NODES = 128
 MAX_ZONES = 256
@@ -34,6 +36,7 @@ class Config(Section):
     zones: tuple[Zone, ...] = Field(default=(), max_length=MAX_ZONES)
     exclusions: tuple[Area, ...] = Field(default=(), max_length=MAX_ZONES)
     reconstruction: ReconstructionSettings = ReconstructionSettings()
+    firmware: FirmwareSettings = FirmwareSettings()
     mqtt: MqttSettings = MqttSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings | None = None
@@ -58,6 +61,20 @@ class Config(Section):
         linked = {end for link in self.source.links for end in (link.tx, link.rx)}
         if strangers := linked - {node.id for node in self.nodes}:
             raise ValueError(f"[[source.links]]: there is no node {min(strangers)}: add it to [[nodes]]")
+        return self
+
+    @model_validator(mode="after")
+    def _boards_can_form_the_ring(self) -> Self:
+        ids = [node.id for node in self.nodes]
+        if self.firmware.gateway not in (None, "separate", *ids):
+            raise ValueError(f"[firmware] gateway: there is no node {self.firmware.gateway}: give one of [[nodes]]")
+        if self.source.format == ESP32_RING and len(ids) > esp32_ring.MAX_NODES:
+            raise ValueError(
+                f"[[nodes]]: a ring of ESP32 boards has at most {esp32_ring.MAX_NODES} nodes, "
+                f"and this one has {len(ids)}: split the site"
+            )
+        if self.source.format == ESP32_RING and max(ids) > 0xFF:
+            raise ValueError(f"[[nodes]]: id {max(ids)} does not fit a board's id byte: use 0 to 255")
         return self
 
 

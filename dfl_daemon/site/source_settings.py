@@ -3,15 +3,16 @@
 import re
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from dfl_daemon.site.section import Section
 from dfl_drivers.intel5300.senders import INJECTION_ADDRESS, Sender, Senders
+from dfl_firmware.wire import BAUD as ESP32_BAUD
 
 Byte = Annotated[int, Field(ge=0, le=0xFF)]
-SERIAL_FORMATS = ("tinyos", "bare", "multispin")
+SERIAL_FORMATS = ("tinyos", "bare", "multispin", "esp32-ring")
 
 
 class Link(Section):
@@ -68,7 +69,7 @@ class Receiver(Section):
 
 
 class SourceSettings(Section):
-    format: Literal["tinyos", "bare", "multispin", "packet-csv", "link-table", "intel5300"]
+    format: Literal["tinyos", "bare", "multispin", "esp32-ring", "packet-csv", "link-table", "intel5300"]
     port: str | None = None
     baud: int = Field(57_600, gt=0, le=4_000_000)
     rss: Literal["cc2420", "readrssi", "dbm", "magnitude"] | None = None
@@ -100,6 +101,11 @@ class SourceSettings(Section):
                 raise ValueError(f"the links to receiver {rx} differ in {key}, but a receiver has one log")
             settings[key] = values.pop() if values else None
         return Receiver(id=rx, links=tuple(rows), **settings)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _esp32_has_its_own_baud(cls, keys: Any) -> Any:
+        return {"baud": ESP32_BAUD} | keys if isinstance(keys, dict) and keys.get("format") == "esp32-ring" else keys
 
     @field_validator("port")
     @classmethod

@@ -9,6 +9,7 @@ from dfl_daemon.site.config import Config
 from dfl_daemon.site.source_settings import SERIAL_FORMATS, Receiver, SourceSettings
 from dfl_drivers.bare import BareDecoder
 from dfl_drivers.errors import DriverError
+from dfl_drivers.esp32_ring import Esp32RingDecoder
 from dfl_drivers.inputs import Reads, reading
 from dfl_drivers.intel5300.live import CsiDecoder
 from dfl_drivers.intel5300.privacy import read_stripped
@@ -37,11 +38,13 @@ def make_decoder(config: Config) -> RoundDecoder:
             packets = TinyOsDecoder(node_ids, source.group, source.type, source.end_byte)
         elif source.format == "bare":
             packets = BareDecoder(node_ids, rss, source.end_byte)
+        elif source.format == "esp32-ring":
+            packets, rss = Esp32RingDecoder(node_ids), RssEncoding("dbm")
         else:
             packets = MultiSpinDecoder(node_ids)
     except DriverError as error:
         raise ConfigError(f"[[nodes]]: {error}") from error
-    hopping = source.format == "multispin"
+    hopping = source.format in ("multispin", "esp32-ring")
     return RingDecoder(packets, RoundAssembler(len(node_ids), rss.decode, source.timeout_s, hopping))
 
 

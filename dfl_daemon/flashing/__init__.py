@@ -1,0 +1,1 @@
+"""Puts the firmware on a ring of ESP32 boards."""
