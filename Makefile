@@ -14,10 +14,17 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
-lint: .venv/installed
+# The boards have another standard library, so its stubs stay apart from the environment's packages.
+STUBS := .venv/esp32-stubs
+$(STUBS)/espnow.pyi: | .venv/installed
+	$(BIN)/pip install --quiet --target $(STUBS) 'micropython-esp32-stubs==1.29.*'
+
+lint: .venv/installed $(STUBS)/espnow.pyi
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	MYPYPATH=$(STUBS) $(BIN)/mypy --config-file= --strict --follow-imports=silent --no-site-packages \
+		--custom-typeshed-dir $(STUBS) --cache-dir .mypy_cache/firmware firmware/dfl_firmware/*.py
 	$(BIN)/lint-imports
 
 # The quick tests on another Python: Debian's own with the oldest libraries that we allow, and the newest.
@@ -63,7 +70,7 @@ $(PEERS)/node_modules/.bin/node-red:
 test-node-red: .venv/installed $(PEERS)/node_modules/.bin/node-red
 	CI=true NODE_RED=$(PEERS)/node_modules/.bin/node-red $(BIN)/pytest tests/peers/check_node_red.py $(ARGS)
 
-# Every figure of docs/performance.md. Needs Linux, Mosquitto, Chromium and a quiet machine.
+# Every figure of docs/performance.md. Needs Linux, Mosquitto, Chromium, MicroPython and a quiet machine.
 BENCH := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks
 .PHONY: bench
 
@@ -81,3 +88,4 @@ bench: .venv/bench-installed
 	$(BENCH).campus
 	$(BENCH).scaling
 	$(BENCH).commands
+	$(BENCH).firmware

@@ -18,6 +18,7 @@ COMMANDS = {
     "demo": "Watch two people in a simulated room.",
     "init": "Write a new site's file.",
     "check": "Validate the site, and draw its coverage.",
+    "flash": "Put the firmware on a ring of ESP32 boards.",
     "doctor": "Find what is wrong with the gateway, the nodes or the broker.",
     "run": "Run the daemon.",
     "status": "Show what the running daemon sees.",

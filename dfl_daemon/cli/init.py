@@ -34,7 +34,9 @@ def init(
     port: Annotated[str | None, typer.Option(metavar="NAME", help="The gateway's data port.")] = None,
     format_: Annotated[
         str,
-        typer.Option("--format", metavar="NAME", help="tinyos, bare, multispin, packet-csv or link-table."),
+        typer.Option(
+            "--format", metavar="NAME", help="esp32-ring, tinyos, bare, multispin, packet-csv or link-table."
+        ),
     ] = "tinyos",
 ) -> None:
     """Write a commented site file, from a rectangle or a list of nodes. Overwrites nothing.
@@ -42,6 +44,7 @@ def init(
     \b
     Examples:
       dfl init --size 6x4 --nodes 20 --id lab
+      dfl init --size 5x4 --nodes 12 --format esp32-ring
       dfl init lab.toml --from nodes.csv --port /dev/ttyUSB1
     """
     if format_ == "intel5300":

@@ -11,11 +11,13 @@ from itertools import pairwise
 import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.commissioning.boards import Boards
 from dfl_daemon.commissioning.findings import Finding, named
 from dfl_daemon.commissioning.framing import Framing, framing_findings
 from dfl_daemon.commissioning.levels import Levels, level_findings
 from dfl_daemon.commissioning.review import DEFAULT_PAYLOAD_NODES, payload_fix
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.firmware_settings import ESP32_RING
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder, rss_encoding
 from dfl_drivers.bursts import SILENT_AFTER_BURSTS
@@ -41,7 +43,11 @@ class Diagnosis:
 
 
 def diagnose(
-    config: Config, events: Sequence[Event], data_port: str | None = None, baseline: Baseline | None = None
+    config: Config,
+    events: Sequence[Event],
+    data_port: str | None = None,
+    baseline: Baseline | None = None,
+    site_key: bytes | None = None,
 ) -> Diagnosis:
     """`data_port` is the second port of the same board, if the site's is the first of two."""
     data, is_ring = b"".join(event.data for event in events), config.source.format != "intel5300"
@@ -54,6 +60,10 @@ def diagnose(
     summary = (
         f"{len(data):,} bytes, {counts['packets']:,} packets and {levels.rounds} rounds in {seconds:.1f} s"
     )
+    if config.source.format == ESP32_RING:
+        boards = Boards(config, data, site_key)
+        usual = [*_losses(config, boards.packets, counts, line_use=0), *level_findings(levels, is_ring)]
+        return Diagnosis(summary, boards.findings(usual))
     if not data:
         return Diagnosis(summary, [_silence(config, data_port)])
     if not is_ring:

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from dfl_daemon.commissioning.boards import maybe_format_findings
 from dfl_daemon.commissioning.findings import Finding
 from dfl_daemon.site.config import MAX_NODES, Config
 from dfl_drivers import multispin
@@ -56,6 +57,8 @@ def is_framed(config: Config, data: bytes) -> bool:
 
 def framing_findings(config: Config, data: bytes) -> list[Finding]:
     sample, given = data[:SAMPLE_BYTES], Framing.of(config)
+    if (ours := maybe_format_findings(config, sample)) is not None:
+        return ours
     frames = TinyOsDecoder(())  # no ring is its own, so it lists them all
     frames.feed(sample)
     fits = given.packets_in(sample)

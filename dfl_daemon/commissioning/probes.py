@@ -11,6 +11,7 @@ from serial.tools.list_ports import comports
 
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.store import Store, parse_files
+from dfl_daemon.commissioning.boards import maybe_readable_key
 from dfl_daemon.commissioning.diagnosis import Diagnosis, diagnose
 from dfl_daemon.commissioning.findings import Finding, from_message
 from dfl_daemon.commissioning.framing import BAUDS, UNREADABLE, is_framed
@@ -89,7 +90,8 @@ def examine(
         raise
     except (DflError, DriverError) as error:
         return Diagnosis("nothing", [from_message("port", str(error), "Check the cable, and [source] port.")])
-    found = diagnose(config, events, data_port_beside(port, ports) if port else None, maybe_baseline(config))
+    data_port = data_port_beside(port, ports) if port else None
+    found = diagnose(config, events, data_port, maybe_baseline(config), maybe_readable_key(config))
     if through_daemon:
         return replace(found, summary=f"{found.summary}, through the daemon and with its settings")
     garbled = any(finding.code in UNREADABLE for finding in found.findings)

@@ -3,12 +3,14 @@
 import json
 import math
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.site.config import MAX_NODES, Node
+from dfl_daemon.site.firmware_settings import ESP32_RING
 from dfl_drivers.delimited import read_table, usual_width
 from dfl_drivers.errors import DriverError
 
@@ -26,12 +28,8 @@ id = {id}  # topics start with dfl/<id>/; letters, digits, _ and -
 # boundary = {whole}  # people outside it do not count
 
 [source]
-format = {format}  # "tinyos", "bare" or "multispin"; for logs only, "packet-csv" or "link-table"
-# `dfl doctor` lists the ports. A MIB520 shows two, and the data is on the second (if01).
-port = {port}
-# baud = 57600
-# rss = "{rss}"  # what a reading's byte means: "cc2420", "readrssi", "dbm" or "magnitude"
-
+format = {format}  # "esp32-ring", "tinyos", "bare" or "multispin"; for logs, "packet-csv" or "link-table"
+{source}
 [mqtt]
 host = "localhost"
 # port = 1883
@@ -46,6 +44,21 @@ host = "localhost"
 
 # Nodes, in the order of the packet's slots.
 # Metres, as on a plan seen from above: x to the right, y up.
+"""
+_MOTES = """\
+# `dfl doctor` lists the ports. A MIB520 shows two, and the data is on the second (if01).
+port = {port}
+# baud = 57600
+# rss = "{rss}"  # what a reading's byte means: "cc2420", "readrssi", "dbm" or "magnitude"
+"""
+_BOARDS = """\
+# `dfl flash` ends by naming the gateway's port, and `dfl doctor` lists them all.
+port = {port}
+
+# After a change here, or to the nodes' ids or order, run `dfl flash` for every board again.
+[firmware]
+# gateway = {first}  # the node that is plugged into this machine, or "separate" for a further board
+# channels = [1, 6, 11]
 """
 
 
@@ -97,10 +110,14 @@ def site_text(site_id: str, format: str, port: str, nodes: Sequence[Node]) -> st
     def box(x_m: float, y_m: float) -> list[list[float]]:
         return [[left, bottom], [x_m, bottom], [x_m, y_m], [left, y_m]]
 
-    texts = {"id": site_id, "format": format, "port": port}
+    quoted = partial(json.dumps, ensure_ascii=False)
+    source = (_BOARDS if format == ESP32_RING else _MOTES).format(
+        port=quoted(port), rss="cc2420" if format in ("tinyos", "bare") else "dbm", first=nodes[0].id
+    )
     settings = _SETTINGS.format(
-        **{key: json.dumps(text, ensure_ascii=False) for key, text in texts.items()},
-        rss="cc2420" if format in ("tinyos", "bare") else "dbm",
+        id=quoted(site_id),
+        format=quoted(format),
+        source=source,
         whole=box(right, top),
         quarter=box((left + right) / 2, (bottom + top) / 2),
     )

@@ -28,7 +28,9 @@ class RingPlan:
     def of(cls, config: Config, site_key: bytes) -> Self:
         ids, given = tuple(node.id for node in config.nodes), config.firmware
         gateway_slot = 0 if given.gateway is None else (*ids, "separate").index(given.gateway)
-        turn_ms = given.turn_ms or 4 + math.ceil(len(ids) / 16)  # longer reports take longer to check and pass on
+        turn_ms = given.turn_ms or 4 + math.ceil(
+            len(ids) / 16
+        )  # longer reports take longer to check and pass on
         return cls(ids, gateway_slot, given.channels, turn_ms, given.power_dbm, site_key)
 
     @property

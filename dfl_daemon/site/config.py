@@ -67,7 +67,9 @@ class Config(Section):
     def _boards_can_form_the_ring(self) -> Self:
         ids = [node.id for node in self.nodes]
         if self.firmware.gateway not in (None, "separate", *ids):
-            raise ValueError(f"[firmware] gateway: there is no node {self.firmware.gateway}: give one of [[nodes]]")
+            raise ValueError(
+                f"[firmware] gateway: there is no node {self.firmware.gateway}: give one of [[nodes]]"
+            )
         if self.source.format == ESP32_RING and len(ids) > esp32_ring.MAX_NODES:
             raise ValueError(
                 f"[[nodes]]: a ring of ESP32 boards has at most {esp32_ring.MAX_NODES} nodes, "

@@ -105,7 +105,11 @@ class SourceSettings(Section):
     @model_validator(mode="before")
     @classmethod
     def _esp32_has_its_own_baud(cls, keys: Any) -> Any:
-        return {"baud": ESP32_BAUD} | keys if isinstance(keys, dict) and keys.get("format") == "esp32-ring" else keys
+        return (
+            {"baud": ESP32_BAUD} | keys
+            if isinstance(keys, dict) and keys.get("format") == "esp32-ring"
+            else keys
+        )
 
     @field_validator("port")
     @classmethod

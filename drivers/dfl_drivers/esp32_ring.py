@@ -1,5 +1,6 @@
 """The serial frames of dfl's own ESP32 gateway. `dfl_firmware.wire` has their layout."""
 
+import re
 import struct
 from binascii import crc_hqx
 from collections import Counter
@@ -50,6 +51,21 @@ class Stranger(NamedTuple):
 def roster_id(node_ids: Sequence[int]) -> int:
     """Each report has it, since readings mean nothing under another list of nodes."""
     return crc_hqx(bytes(node_ids), 0xFFFF)
+
+
+def maybe_status(data: bytes) -> Status | None:
+    """The last that any board has sent in these bytes."""
+    decoder = Esp32RingDecoder(())
+    decoder.feed(data)
+    return decoder.status
+
+
+def maybe_error(data: bytes) -> str | None:
+    """The last line of a traceback that the firmware has printed."""
+    found = re.search(
+        rb"Traceback \(most recent call last\):\r?\n(?: [ -~]*\r?\n)*([!-~][ -~]{0,200})[\r\n]", data
+    )
+    return found[1].decode() if found else None
 
 
 class Esp32RingDecoder:

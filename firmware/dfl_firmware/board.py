@@ -1,7 +1,7 @@
 """The ring's edge: the radio, the clock, the serial line and the watchdog."""
 
 import os
-from time import ticks_ms
+from time import sleep_us, ticks_ms
 
 import espnow
 import machine
@@ -19,6 +19,12 @@ BROADCAST = b"\xff" * 6
 WATCHDOG_MS = 3000
 RECEIVE_BYTES = 4096  # over a pass of the largest ring
 PACKETS_A_STEP = 8  # so that a flood cannot take our turn away
+SETTLE_US = 200
+GREETINGS = 40  # the rounds in which a node that has just started says who it is, for `dfl flash`
+
+
+def now_ms() -> int:
+    return ticks_ms() & ring.CLOCK_MASK  # type: ignore[operator, no-any-return]
 
 
 def next_epoch() -> int:
@@ -42,6 +48,7 @@ class Board:
         wire.put(self._report, wire.BODY, 2, settings.roster_id)
         self._stranger = wire.new_frame(wire.STRANGER, bytes(wire.CALL_BYTES - wire.KIND))
         self._stranger_kind = 0  # of the one that waits for the next hop
+        self._greetings = GREETINGS
         epoch = next_epoch() if settings.is_gateway else 0
 
         self._wlan = network.WLAN(network.WLAN.IF_STA)
@@ -50,39 +57,52 @@ class Board:
         self._wlan.config(txpower=settings.power_dbm)
         self._radio = espnow.ESPNow()
         self._radio.config(rxbuf=RECEIVE_BYTES)
-        self._radio.active(True)
-        self._radio.add_peer(BROADCAST)
+        self._start_radio()
         self._packet = bytearray(espnow.MAX_DATA_LEN)
         self._received: list = [None, self._packet, 0, 0]  # type: ignore[type-arg]
         self._hop = -1
 
         address = machine.unique_id()
-        self._ring = ring.Ring(settings, address[-2] << 8 | address[-1], epoch, ticks_ms() & ring.CLOCK_MASK)
+        self._ring = ring.Ring(settings, address[-2] << 8 | address[-1], epoch, now_ms())
         self._tune()
 
     def step(self) -> None:
         """Never waits: a wait for a packet can oversleep by a tick of the system, which is two turns."""
         self._watchdog.feed()
         for _ in range(PACKETS_A_STEP):
-            size = self._radio.recvinto(self._received, 0)
-            if not size:
+            if not self._radio.any():
                 break
-            self._take(size)
-        action = self._ring.poll(ticks_ms() & ring.CLOCK_MASK)
+            self._take()
+        action = self._ring.poll(now_ms())
         if action == ring.SEND:
-            self._radio.send(BROADCAST, self._ring.packet, False)
+            self._send(self._ring.packet)
             self._forward(self._ring.packet)
         self._tune()
         if action == ring.CALL:
-            self._radio.send(BROADCAST, self._ring.call, False)
+            self._send(self._ring.call)
             self._serial.write(self._status)
-        elif action == ring.HOP and self._settings.is_gateway:
+        elif action == ring.HOP:
             self._use_the_pause()
         elif action == ring.RESTART:
             machine.reset()
 
-    def _take(self, size: int) -> None:
+    def _start_radio(self) -> None:
+        self._radio.active(True)
+        self._radio.add_peer(BROADCAST)
+
+    def _send(self, packet: bytearray) -> None:
+        self._radio.send(BROADCAST, packet, False)  # type: ignore[call-overload]
+
+    def _take(self) -> None:
         packet, received = self._packet, self._received
+        # The other core stores a packet in three writes, and a read between them ruins the buffer.
+        sleep_us(SETTLE_US)
+        try:
+            size = self._radio.recvinto(received, 0)
+        except ValueError:
+            self._radio.active(False)
+            self._start_radio()
+            return
         verdict = self._ring.receive(packet, size, received[2], received[3] & ring.CLOCK_MASK)
         if verdict == ring.ACCEPTED:
             self._forward(packet)
@@ -106,9 +126,11 @@ class Board:
 
     def _use_the_pause(self) -> None:
         """The line is idle during a hop. At most one stranger a pass cannot crowd out the reports."""
-        if self._hop == 0:
+        is_gateway = self._settings.is_gateway
+        if self._hop == 0 and (is_gateway or self._greetings):
+            self._greetings = max(0, self._greetings - 1)
             self._serial.write(self._status)
-        if self._stranger_kind:
+        if is_gateway and self._stranger_kind:
             self._stranger_kind = 0
             wire.finish_frame(self._stranger)
             self._serial.write(self._stranger)

@@ -10,7 +10,7 @@ from seal import Seal
 from settings import Settings
 
 CLOCK_MASK = 0xFFFFFF  # times are milliseconds, which wrap here
-AIR_MS = 1  # from a send to its arrival
+AIR_MS = 2  # from the start of a turn to the arrival of its packet: signing it, and 1 ms on the air
 HOP_TURNS = 2
 LOST_AFTER_ROUNDS = 3  # without word of the gateway, so that no part of the ring goes on by itself
 DEAF_AFTER_MS = 60_000
@@ -65,9 +65,9 @@ class Ring:
             return STRANGE
         slot, board = packet[wire.SLOT], wire.get16(packet, wire.BOARD)
         epoch, pass_ = wire.get32(packet, wire.EPOCH), wire.get32(packet, wire.PASS)
+        if epoch != self._epoch and settings.is_gateway:  # of another gateway, or of an earlier run
+            return STRANGE
         if epoch > self._epoch:
-            if settings.is_gateway:  # the ring follows a second gateway
-                return STRANGE
             self._enter(epoch)
         if epoch < self._epoch or pass_ < self._pass or (slot == settings.slot and board == self._board):
             return IGNORED
@@ -124,7 +124,7 @@ class Ring:
         wire.put(packet, wire.EPOCH, 4, self._epoch)
         wire.put(packet, wire.PASS, 4, pass_)
         for slot in range(self._settings.nodes):
-            # Earlier slots were heard in this pass, and later ones in the last. Any other is of another channel.
+            # Earlier slots are due from this pass, and later ones from the last. No other has that channel.
             is_due = slot != own and self._passes[slot] == (pass_ if slot < own else pass_ - 1)
             packet[wire.READINGS + slot] = self._readings[slot] if is_due else wire.NOT_HEARD
         self._seal.sign(packet)

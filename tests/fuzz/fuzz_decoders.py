@@ -21,8 +21,10 @@ with atheris.instrument_imports(include=["dfl_drivers", "dfl_daemon.sources"]):
     from dfl_drivers import recording, tinyos
     from dfl_drivers.delimited import read_table
     from dfl_drivers.errors import DriverError
+    from dfl_drivers.esp32_ring import roster_id
     from dfl_drivers.intel5300 import RecordDecoder, encode_frame
     from dfl_drivers.intel5300.privacy import Stripper
+    from dfl_firmware import wire
     from tests.support.csi import OURS, channel, csi_records, csi_site
     from tests.support.rings import heard_dbm, packets_of, ring_site
 
@@ -58,6 +60,11 @@ def serial(config, data):
 def framed(config, data):
     """Mutations seldom get past a CRC, so each line is also given a good one."""
     serial(config, data + b"".join(map(tinyos.frame, data.split(b"\n"))))
+
+
+def esp32_framed(config, data):
+    frames = (wire.new_frame(line[0], line[1:256]) for line in data.split(b"\n") if line)
+    serial(config, data + b"".join(frames))
 
 
 def saved(config, data):
@@ -106,7 +113,10 @@ def targets():
         % ring_site(3, format="bare").model_dump_json(include={"nodes", "source"}).encode()
     )
     events = b"".join(b"\n\x04\0" + np.float64(n).tobytes() + b"".join(ring["bare"]) for n in range(2))
+    head = b"\x01" + roster_id([1, 2, 3]).to_bytes(2, "little") + b"\0\0"
+    reports = b"\n".join(head + bytes([n % 3, 1 + n // 3 % 3, 200, 200, 200]) for n in range(18))
     return {
+        "esp32-ring": (partial(esp32_framed, ring_site(3, format="esp32-ring")), reports),
         "tinyos": (partial(framed, ring_site(3)), bodies),
         "bare": (partial(serial, ring_site(3, format="bare")), b"".join(ring["bare"])),
         "multispin": (partial(serial, ring_site(3, format="multispin")), b"".join(ring["multispin"])),

@@ -23,6 +23,8 @@ AT_THE_DESK = Person.at(1, (2, 1.5)).walk(*[(2, 2.5), (1.6, 1.8), (2.4, 1.8)] * 
 class Rig(ExitStack):
     """`with Rig(tmp_path) as rig` has all but the daemon running, and the room empty. Then `rig.start()`."""
 
+    format = "tinyos"
+
     def __init__(self, folder, room=None, broker_settings="allow_anonymous true", prepare_client=None):
         super().__init__()
         self.folder, self.room = folder, room or outdoor()
@@ -40,18 +42,18 @@ class Rig(ExitStack):
 
     def configure(self, more="", mqtt="", site=""):
         """Writes the site's file. `mqtt` and `site` are further keys of those tables."""
-        source = f'format = "tinyos"\nport = "{self.gateway.port}"'
+        source = f'format = "{self.format}"\nport = "{self.gateway.port}"'
         more = f"[mqtt]\nport = {self.broker.port}\n{mqtt}\n{more}"
         self.site_file = write_site(self.folder, self.room.nodes_m, source, more, site=site)
 
     def play(self, *people, faults=(), speed=1.0):
         self.gateway.play(packets(Scenario(self.room, people, faults=faults, seed=1)), speed)
 
-    def calibrate(self):
+    def calibrate(self, chunks=None):
         """Stores a baseline at once, with no daemon."""
         config = load_config(self.site_file)
         decoder, capture = make_decoder(config), Capture(Mesh.of(config))
-        for chunk in packets(Scenario(self.room), seconds=20):
+        for chunk in chunks or packets(Scenario(self.room), seconds=20):
             for round_ in decoder.feed(chunk.t_s, chunk.data):
                 capture.add(round_)
         Store(config.site.state_dir).save_baseline(capture.finish(time.time()))
