@@ -23,8 +23,7 @@ lint: .venv/installed $(STUBS)/espnow.pyi
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	MYPYPATH=$(STUBS) $(BIN)/mypy --config-file= --strict --follow-imports=silent --no-site-packages \
-		--custom-typeshed-dir $(STUBS) --cache-dir .mypy_cache/firmware firmware/dfl_firmware/*.py
+	MYPYPATH=$(STUBS) $(BIN)/mypy --config-file firmware/mypy.ini --custom-typeshed-dir $(STUBS) firmware/dfl_firmware/*.py
 	$(BIN)/lint-imports
 
 # The quick tests on another Python: Debian's own with the oldest libraries that we allow, and the newest.

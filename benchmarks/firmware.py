@@ -45,10 +45,8 @@ def main() -> None:
             whole_s.append(after_s)
             rounds_hz.append(run.rounds_hz(FAULT_S + 2, END_S))
             shares.append(run.share(FAULT_S + 2))
-        print(
-            f"{fault.__name__:24} {np.median(whole_s):.2f} {max(whole_s):.2f} {min(rounds_hz):.2f} {min(shares):.0%}",
-            flush=True,
-        )
+        times = f"{np.median(whole_s):.2f} {max(whole_s):.2f}"
+        print(f"{fault.__name__:24} {times} {min(rounds_hz):.2f} {min(shares):.0%}", flush=True)
 
     print("\nRoom, a subscriber's RMSE in metres, share of the walk with a position")
     for seed in range(options.rooms):

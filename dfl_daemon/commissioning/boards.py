@@ -89,7 +89,7 @@ class Boards:
         # One change is a board that was replaced.
         if ids := sorted(self._ids[slot] for slot, times in self._decoder.board_changes.items() if times > 1):
             cause = f"Two boards were flashed as {named('node', ids)}, so dfl uses neither."
-            fix = "Find the two with one label. Unplug one, or give it a missing id with `dfl flash IMAGE --node ID`."
+            fix = "Find the two with one label. Unplug one, or flash it again as a node that is missing."
             yield Finding("duplicate_id", cause, fix)
 
     def _callers(self, gateway: Status) -> Iterator[Finding]:
@@ -138,5 +138,5 @@ class Boards:
             yield Finding("second_ring", cause, "Unplug the other gateway, or flash it again as a node.")
         if keys:
             cause = "A ring with another key shares the air. Its packets are left out."
-            fix = "If packets are lost, give one of the rings other [firmware] channels."
+            fix = "If packets are lost, reverse the order of [firmware] channels in one ring, and flash it."
             yield Finding("second_ring", cause, fix, fault=False)

@@ -24,7 +24,7 @@ GREETINGS = 40  # the rounds in which a node that has just started says who it i
 
 
 def now_ms() -> int:
-    return ticks_ms() & ring.CLOCK_MASK  # type: ignore[operator, no-any-return]
+    return ticks_ms() & ring.CLOCK_MASK  # type: ignore[operator]
 
 
 def next_epoch() -> int:
