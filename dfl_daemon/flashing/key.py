@@ -15,7 +15,9 @@ def maybe_key(state_dir: Path) -> bytes | None:
     try:
         stored = json.loads(path.read_bytes())
         if (version := stored["version"]) != VERSION:
-            raise DflError(f"{path} has format version {version!r}, and this dfl reads {VERSION}: upgrade dfl")
+            raise DflError(
+                f"{path} has format version {version!r}, and this dfl reads {VERSION}: upgrade dfl"
+            )
         key = bytes.fromhex(stored["key"])
     except FileNotFoundError:
         return None
