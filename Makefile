@@ -14,10 +14,16 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
-lint: .venv/installed
+# The boards have another standard library, so its stubs stay apart from the environment's packages.
+STUBS := .venv/esp32-stubs
+$(STUBS)/espnow.pyi: | .venv/installed
+	$(BIN)/pip install --quiet --target $(STUBS) 'micropython-esp32-stubs==1.29.*'
+
+lint: .venv/installed $(STUBS)/espnow.pyi
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	MYPYPATH=$(STUBS) $(BIN)/mypy --config-file firmware/mypy.ini --custom-typeshed-dir $(STUBS) firmware/dfl_firmware/*.py
 	$(BIN)/lint-imports
 
 # The quick tests on another Python: Debian's own with the oldest libraries that we allow, and the newest.
@@ -63,7 +69,7 @@ $(PEERS)/node_modules/.bin/node-red:
 test-node-red: .venv/installed $(PEERS)/node_modules/.bin/node-red
 	CI=true NODE_RED=$(PEERS)/node_modules/.bin/node-red $(BIN)/pytest tests/peers/check_node_red.py $(ARGS)
 
-# Every figure of docs/performance.md. Needs Linux, Mosquitto, Chromium and a quiet machine.
+# Every figure of docs/performance.md. Needs Linux, Mosquitto, Chromium, MicroPython and a quiet machine.
 BENCH := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks
 .PHONY: bench
 
@@ -81,3 +87,4 @@ bench: .venv/bench-installed
 	$(BENCH).campus
 	$(BENCH).scaling
 	$(BENCH).commands
+	$(BENCH).firmware
