@@ -1,6 +1,6 @@
 """Searches the parameters that `dfl_daemon.parameters.FITTED` names, and prints the values that it finds.
 
-python -m benchmarks.fit [--minutes 30] [--cache FILE]
+python -m benchmarks.fit [--minutes 30] [--cache FILE] [--kinds KIND ...] [--only PARAMETER ...]
 
 It plays simulated rooms that no figure is reported on, the real recordings, and stories composed from them
 by the `tools/scenes.py` beside their folder. Each case is played twice, with all parameters nudged at
@@ -32,6 +32,7 @@ from dfl_daemon.simulation.rooms import INDOORS, OUTDOORS, random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_drivers.rounds import Round, ring_links
 
 FIRST_SEED, SCENE_SEEDS = 100, (11, 12, 13)  # of the rooms, and of the composed stories
@@ -129,11 +130,11 @@ def composed():
 
 def play(job):
     """The loss: whether presence was ever wrong, the share of wrong counts, and the mean error."""
-    kind, index, logs = job
-    for name, value in zip(parameters.FITTED, np.exp(logs).tolist(), strict=True):
+    kind, index, solver, logs = job
+    for name, value in zip(NAMES, np.exp(logs).tolist(), strict=True):
         setattr(parameters, name, value)
     case, wrong, miscounted, errors_m = KINDS[kind][0][index], False, [], []
-    found = estimates(stories.SETTINGS, case.calibration, case.rounds)
+    found = estimates(ReconstructionSettings(solver=solver), case.calibration, case.rounds)
     for estimate, people_m in zip(found, case.truths, strict=True):
         if people_m is None:
             continue
@@ -147,14 +148,17 @@ def play(job):
 
 def search(minutes):
     rng, end_s = np.random.default_rng(0), time.monotonic() + 60 * minutes
-    start = np.log([getattr(parameters, name) for name in parameters.FITTED])
+    start = np.log([getattr(parameters, name) for name in NAMES])
     shares = np.array([share for _, share in KINDS.values()])
     logs, path, seen = start.copy(), [], defaultdict(list)
     with Pool(2) as pool:
         while time.monotonic() < end_s:
             kinds = rng.choice(list(KINDS), BATCH, p=shares / shares.sum())
             nudges = rng.choice([-1, 1], (BATCH, len(logs)))
-            cases = [(kind, rng.integers(len(KINDS[kind][0]))) for kind in kinds]
+            cases = [
+                (kind, rng.integers(len(KINDS[kind][0])), rng.choice(["mbcs", "mbcs", "laplace"]).item())
+                for kind in kinds
+            ]
             jobs = [
                 (*case, logs + way * NUDGE * nudge)
                 for case, nudge in zip(cases, nudges, strict=True)
@@ -168,7 +172,7 @@ def search(minutes):
                 seen[str(kind)].append(loss.mean(axis=0))
             if not len(path) % 10:
                 print({kind: np.mean(each, axis=0).round(2).tolist() for kind, each in seen.items()})
-                print(dict(zip(parameters.FITTED, np.exp(logs).round(4).tolist(), strict=True)), flush=True)
+                print(dict(zip(NAMES, np.exp(logs).round(4).tolist(), strict=True)), flush=True)
                 seen.clear()
     return np.exp(np.mean(path[-len(path) // 3 :], axis=0))
 
@@ -177,7 +181,10 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--cache", type=Path, help="keeps the cases, which take minutes to make")
+    parser.add_argument("--kinds", nargs="+", help="of cases; by default all")
+    parser.add_argument("--only", nargs="+", default=parameters.FITTED, help="the parameters to search")
     args = parser.parse_args()
+    NAMES = args.only
     with threadpool_limits(1):
         if args.cache and args.cache.exists():
             KINDS = pickle.loads(args.cache.read_bytes())
@@ -185,5 +192,6 @@ if __name__ == "__main__":
             KINDS = simulated() | real() | composed()
             if args.cache:
                 args.cache.write_bytes(pickle.dumps(KINDS))
-        for name, value in zip(parameters.FITTED, search(args.minutes), strict=True):
+        KINDS = {kind: KINDS[kind] for kind in args.kinds or KINDS}
+        for name, value in zip(NAMES, search(args.minutes), strict=True):
             print(f"{name} = {value:.2g}")

@@ -1,6 +1,6 @@
 """Simulated stories that no public recording covers. The tests play short versions of them.
 
-python -m benchmarks.stories [crowds losses visits empty sleepers night]
+python -m benchmarks.stories [crowds losses visits restarts empty sleepers night]
 """
 
 import argparse
@@ -29,7 +29,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.estimator import make_estimator
 
-FIRST_SEED = 7000  # no setting was chosen on a room from here on
+FIRST_SEED = 9000  # no setting was chosen on a room from here on
 SETTINGS = ReconstructionSettings()
 SURROUNDINGS = {"Outdoors": OUTDOORS, "Indoors": INDOORS}
 SETTLE_S = 4.0  # after the walkers set out, not scored
@@ -140,6 +140,26 @@ def night(room, hours):
     return Night(held, np.mean(placed) > 0.9, np.mean(alone) > 0.9, present_s - inside_s)
 
 
+def starts(room):
+    """Whether "nobody" is never said, at a start with someone standing or lying, and at a walker's restart."""
+    (spot_m,), calibration = spots_m(room, 1), calibrated(Scenario(room))
+    people = [Person.at(1, spot_m).stand(60)], [Person.at(1, spot_m, t_s=-10).lie(90)]
+    sound = [
+        all(e.presence is not False for e, _ in play(Scenario(room, each), 30, calibration))
+        for each in people
+    ]
+    estimator, restart_s, denied = make_estimator(SETTINGS, calibration), 8.0, False
+    for round_, _ in Scenario(room, random_walkers(room, 1, 40, seed=room.seed)).rounds(40):
+        if round_.t_s > restart_s:
+            estimator, restart_s = (
+                make_estimator(SETTINGS, replace(calibration, drift=estimator.drift())),
+                restart_s + 6,
+            )
+        estimator.take(round_)
+        denied |= estimator.solve().presence is False and round_.t_s > 8
+    return (*sound, not denied)
+
+
 def spots_m(room, count):
     """Well inside the room, and apart."""
     rng = np.random.default_rng(room.seed)
@@ -155,7 +175,7 @@ def carry(person, from_m, to_m):
     return moved.stand(1), Chair(from_m, to_m, person.end_s, moved.end_s - person.end_s)
 
 
-def rooms(surroundings, count):
+def rooms(surroundings, count=20):
     return [random_room(FIRST_SEED + index, 24, surroundings) for index in range(count)]
 
 
@@ -170,7 +190,8 @@ def crowds():
     for name, (surroundings, conditions) in setups.items():
         rows[name] = []
         for people in (1, 3, 4):
-            each = [walk(room, people, 60, **conditions) for room in rooms(surroundings, 4)]
+            count = 20 if "channels" in conditions else 4
+            each = [walk(room, people, 60, **conditions) for room in rooms(surroundings, count)]
             error_m, right, swaps = np.mean([(f.mean_m, f.count_right, f.id_swaps) for f in each], axis=0)
             rows[name].append(f"{error_m:.2f} ({right:.0%}, {swaps:.1f})")
     report.table("Mean error, m (count right, id swaps a minute)", ["1 walker", "3", "4"], rows)
@@ -202,22 +223,33 @@ def visits():
     )
 
 
+def restarts():
+    rows = {
+        name: [str(sum(each)) for each in zip(*map(starts, rooms(surroundings)), strict=True)]
+        for name, surroundings in SURROUNDINGS.items()
+    }
+    report.table(
+        '20 rooms that never say "nobody"', ["Start, standing", "Start, lying", "Six restarts, walking"], rows
+    )
+
+
 def empty():
     rows = {name: false_alarms(*rooms(each, 1), 24) for name, each in SURROUNDINGS.items()}
     rows = {name: [str(alarms), f"{entry_s:.1f}"] for name, (alarms, entry_s) in rows.items()}
     report.table("24 empty hours with drift", ["False alarms", "Entry after it, s"], rows)
 
 
-def sleepers(hours=0.1, count=10):
+def sleepers(hours=0.1, count=20):
     rows = {}
     for name, surroundings in SURROUNDINGS.items():
         each = np.array([night(room, hours) for room in rooms(surroundings, count)], float)
-        rows[name] = [f"{n:.0f}" for n in (*each[:, :3].sum(axis=0), (each[:, 3] <= 5).sum())]
-    columns = ["Presence held", "Sleeper placed", "Chair dropped", "Off within 5 s"]
+        held = np.column_stack([each[:, :3] > 0, each[:, 3] <= 5])
+        rows[name] = [str(n) for n in (*held.sum(axis=0), held.all(axis=1).sum())]
+    columns = ["Presence held", "Sleeper placed", "Chair dropped", "Off within 5 s", "All four"]
     report.table(f"{count} rooms, {hours:g} h of sleep", columns, rows)
 
 
-STORIES = {story.__name__: story for story in (crowds, losses, visits, empty, sleepers)}
+STORIES = {story.__name__: story for story in (crowds, losses, visits, restarts, empty, sleepers)}
 STORIES["night"] = lambda: sleepers(hours=8, count=1)
 
 if __name__ == "__main__":

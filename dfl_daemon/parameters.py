@@ -13,7 +13,7 @@ MAX_RISE_DB = 2.5  # a body casts no negative shadow; larger rises count as devi
 # What one body does to a link
 DROP_DB = 3.3  # on the line of a link 4 m long; each site's own size is learned from its walkers
 DEVIATION = 0.55  # nepers; the same for the deviation view
-POWER = 0.42  # what it adds to the typical link's power, over the empty room's; learned too
+POWER = 0.45  # what it adds to the typical link's power, over the empty room's; learned too
 SHADOW_WIDTH_M = 0.035  # of excess path: about the first Fresnel zone, which a body can block
 ECHO_WIDTH_M = 1.5  # of excess path: the reflections that a body disturbs
 NEAR_NODE_M = 1.0  # every echo of a link passes its two ends
@@ -49,7 +49,7 @@ RADIUS_SCALE = 2.0  # ratio; particles know only the errors that change from rou
 PASS_PER_S = 0.08  # coming or going, at a way in
 STRAY_PER_S = 0.001  # the same far from one: a window, or a track that was lost
 STOP_PER_S = 0.2  # between walking and standing
-LIE_PER_S = 0.03  # lying down, and getting up
+LIE_PER_S = 0.015  # lying down, and getting up
 STILL_S = 3600.0  # the mean time for which a sleeper shows no sign of life; a thing never shows one
 FOUND_ODDS = 0.3  # that a body seen after a start or a gap is there
 SPLIT_ODDS = 0.2  # that a body beside a walker is the walker again, or something that they put down
@@ -67,8 +67,8 @@ LONE_RATIO = 3.0  # on lone links, motion is a change of this many times the noi
 FAULT_DB = 1.5  # a step beyond the radio's own 1 dB
 
 FITTED = (
-    *("POWER", "SHADOW_SHARE", "ECHO_SHARE", "LYING", "OWN_SPREAD", "COMMON_SPREAD", "MODEL_ERROR"),
-    *("MOTION_TRUST", "ECHO", "PROPOSAL", "EVIDENCE_S", "TEMPER", "ROUND_NATS", "APART_M", "SWERVE_PER_S"),
-    *("PASS_PER_S", "STRAY_PER_S", "STOP_PER_S", "LIE_PER_S", "SPLIT_ODDS", "SLIP_ODDS", "FOUND_ODDS"),
-    *("STIR", "CHANGE", "BEFORE", "NODE_ERROR", "DEVIATION"),
+    *("SHADOW_WIDTH_M", "ECHO_WIDTH_M", "NEAR_NODE_M", "SHADOW_SHARE", "ECHO_SHARE", "SHORTNESS", "POWER"),
+    *("LYING", "OWN_SPREAD", "COMMON_SPREAD", "MODEL_ERROR", "NODE_ERROR", "DEVIATION_TRUST", "MOTION_TRUST"),
+    *("ECHO", "PROPOSAL", "EVIDENCE_S", "TEMPER", "ROUND_NATS", "APART_M", "LINGER_MPS", "SWERVE_PER_S"),
+    *("PASS_PER_S", "STOP_PER_S", "LIE_PER_S", "SPLIT_ODDS", "FOUND_ODDS", "STIR", "CHANGE", "BEFORE"),
 )

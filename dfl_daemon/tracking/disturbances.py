@@ -26,6 +26,7 @@ class Disturbances:
         self._lopsided_s = np.full(2 * nodes, -math.inf)  # when each last was
         self._latest_s, self.common_db = -math.inf, 0.0
         self._pair_db2 = np.zeros(len(mesh.pairs))
+        self._odd_db2 = 2 * (p.QUIET_DB2 + 2 * mesh.fold((baseline.fade * baseline.noise_db) ** 2))
         self._seen_s: dict[Disturbance, float] = {}
 
     def remove(self, t_s: float, left_db: Floats) -> Floats:
@@ -64,7 +65,8 @@ class Disturbances:
         if not anyone:
             power_db2 = np.fmax(self._mesh.fold(left**2), 0)
             self._pair_db2 += (power_db2 - self._pair_db2) * min(dt_s / (2 * p.SETTLE_S), 0.2)
-            odd = np.flatnonzero(self._pair_db2 > 2 * p.QUIET_DB2)
+            lopsided = (t_s - self._lopsided_s < p.REST_S).reshape(2, -1).any(axis=0)
+            odd = np.flatnonzero((self._pair_db2 > self._odd_db2) & (self._mesh.incidence @ lopsided == 0))
             if 0 < len(odd) < len(ids) / 2:  # more are a changed room
                 found += [Disturbance("pair", (ids[a], ids[b])) for a, b in self._mesh.pairs[odd].tolist()]
         self._seen_s.update(dict.fromkeys(found, t_s))

@@ -40,12 +40,12 @@ class Likelihood:
         people, movers = [track.person for track in tracks], [track.moving for track in tracks]
         company, walking = _any_other(people), _any_other(movers)
         powers = (self._of_powers(tracks, scene) * np.array([company, walking]).T[..., None]).sum(axis=1)
-        verdicts = []
+        verdicts, unexplained = [], scene.powers[0] / p.POWER - sum(people)  # in people
         for index, track in enumerate(tracks):
             nats, support = _of_reading(track, scene, company[index])
             # Motion that nobody else accounts for is this track's, however badly its column fits.
             unclaimed = min(max(scene.stir - 1, 0), 1) * (1 - walking[index])
-            nats[MOVING] += unclaimed * p.ROUND_NATS / 2 * (1 - 0.75 * track.person)
+            nats[MOVING] += unclaimed * max(p.ROUND_NATS / 2 * (1 - track.person) * (1 - company[index]), 0.5)
             if track.id:
                 nats[:LYING] += p.ROUND_NATS * unclaimed * (1 - company[index])
                 support *= max(track.moving, 1 - walking[index])
@@ -59,8 +59,8 @@ class Likelihood:
             )
             if not (track.walked or track.signature):
                 # A node that was turned meanwhile looks like one more person, who stands beside it.
-                turned = (scene.unseen > 0) * track.reading.edge * (walking[index] > 0.8)
-                nats[:THING] -= scene.weight * p.ROUND_NATS * turned
+                turned = (scene.unseen > 0) * track.reading.edge * (walking[index] > 0.8 or unexplained > 2)
+                nats[STANDING:THING] -= scene.weight * p.ROUND_NATS * turned
             verdicts.append(Verdict(nats, scene.weight * support * (scene.stir > 1)))
         return verdicts
 
@@ -106,7 +106,7 @@ def _of_reading(track: Track, scene: Scene, company: float) -> tuple[Floats, flo
     )
     low = _fit(body, p.LYING, variance, p.OWN_SPREAD)
     if low < none:  # alone, a faint body would show. Beside someone else it may not.
-        low += (low - none) * max(1 - 2 * company, -0.7)
+        low += (low - none) * (1 - company)
     if not (track.signature or (track.walked and (track.id or track.states[THING] > 0.3))):
         low = min(low, none)  # nobody lies down who has not come
     stirs = _of_motion(track, scene, echo)

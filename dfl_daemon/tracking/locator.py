@@ -98,7 +98,10 @@ class Locator:
         self._unsearched_s += dt_s
         newcomers = []
         if not sure or self._unsearched_s > 0.9 * p.EVIDENCE_S:
-            self._unsearched_s, newcomers = 0.0, self._newcomers(solver, problem, lattice(), looking)
+            self._unsearched_s, newcomers = (
+                0.0,
+                self._newcomers(solver, problem, lattice(), looking or stir > 1),
+            )
         if tracks := tracks + newcomers:
             solver.learn(-math.expm1(-dt_s / p.LATELY_S))
             self._population = solver.population
@@ -171,15 +174,13 @@ class Locator:
         evidence[cells] = solver.evidence(Columns(problem, cells), index) + self._log_prior[cells]
         particles.update(p.TEMPER * (evidence[corners] * weights).sum(axis=0))
 
-    def _newcomers(self, solver: Solver, problem: Problem, lattice: Columns, looking: bool) -> list[Track]:
+    def _newcomers(self, solver: Solver, problem: Problem, lattice: Columns, eager: bool) -> list[Track]:
         """Each one's particles cover every cell that fits: on a thin mesh, that may be a link's length."""
         centres_m = self.grid.centres_m
         typical = np.sort(self._expected_nats(solver, problem, lattice))[self._inner.sum() // 2]
         known = len(solver.support.cells)
-        solver.solve(
-            lattice,
-            max(p.PROPOSAL * typical * (1 if known else 0.5), 1) if known or not looking else -math.inf,
-        )
+        # If anything stirs, or anyone may be there, the best cell gets a track however little it explains.
+        solver.solve(lattice, -math.inf if eager and not known else max(p.PROPOSAL * typical, 1))
         cells, tracks = solver.support.cells, []
         # The lattice is coarse, so it may take two of its cells to make up one person.
         for index in reversed(range(max(known, 1), len(cells))):

@@ -58,7 +58,9 @@ class TrackManager:
         track.rival = max(rivals, key=split_odds, default=None)
         came = stirred * states.passing_per_s(self.to_way_in_m(track.position_m)) * p.EVIDENCE_S
         thing = (
-            p.STRAY_PER_S * p.SETTLE_S + p.LIE_PER_S * found + (split_odds(track.rival) if track.rival else 0)
+            p.STRAY_PER_S * p.SETTLE_S
+            + 2 * p.SLIP_ODDS * found
+            + (split_odds(track.rival) if track.rival else 0)
         )
         track.states = states.of(found + came, found + 1e-6, thing=thing, gone=1)
         if len(self.tracks) < MAX_TRACKS:
@@ -76,13 +78,16 @@ class TrackManager:
                 not (track.rival or track.id) and track.states[THING] > 0.5
             ):  # whoever passes may seem to move it
                 track.rival = min(self.people, key=lambda old: old.apart_m(track.position_m), default=None)
+            to_way_in_m = self.to_way_in_m(track.position_m)
             if track.age_s:
-                track.states = track.states @ states.transitions(dt_s, self.to_way_in_m(track.position_m))
+                # Someone who nears from outside has a doubtful track already, so that is where they are born.
+                coming = scene.stir > 1 and not (track.id or self.people)
+                track.states = track.states @ states.transitions(dt_s, to_way_in_m, coming)
         for track, verdict in zip(tracks, self._likelihood.of(tracks, scene), strict=True):
             track.weigh(verdict.nats)
             track.support = track.support * math.exp(-dt_s / p.SETTLE_S) + verdict.support
             track.walked |= track.moving > 0.9
-            track.age_s += dt_s
+            track.age_s, track.rounds = track.age_s + dt_s, track.rounds + 1
             track.apart_s += dt_s * track.moving * max(1 - 2 * track.reading.overlap, 0)
             body = min(max(track.reading.body, -0.5), 1.5)
             track.shown += (body - track.shown) * min(dt_s / min(track.age_s, p.LATELY_S), 1)
@@ -107,7 +112,8 @@ class TrackManager:
                 )
                 track.counted = track.person > least
             else:
-                track.counted = track.person > SURE or (track.person > 0.6 and track.existence > 0.99)
+                sure = track.person > SURE or (track.person > 0.6 and track.existence > 0.99)
+                track.counted = sure and (track.rounds > 1 or track.age_s > p.SETTLE_S)  # one may be a burst
             if track.counted and not track.id:
                 track.id = next(self._ids)
 

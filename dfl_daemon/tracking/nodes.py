@@ -8,6 +8,7 @@ from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.tracking.estimate import NodeFault
 
 SILENT_S, SILENT_ROUNDS = 3.0, 8
+CHANGED_DB = 1.0  # on the node's median link: the radio's own step
 CHANGED_RATIO = 5.0  # over the median node's; a person, even beside a node, changes the others' links too
 MIN_PAIRS = 5  # with fewer, one person can block most of a node's links
 
@@ -34,7 +35,7 @@ class NodeWatch:
         self._silent = self._unheard_s > max(SILENT_S, SILENT_ROUNDS * round_s)
         if self.changed_links is not None:
             self._left_db += np.nan_to_num(left_db - self._left_db) * min(round_s / p.SETTLE_S, 1)
-            self._changed &= self._of_nodes_db(self._left_db) > p.FAULT_DB / 2
+            self._changed &= self._of_nodes_db(self._left_db) > CHANGED_DB / 2
             self._changed_s = (self._changed_s + round_s) * self._changed
         if self.faults or self.changed_links is not None or self._silent.any():
             self._conclude()
@@ -42,7 +43,7 @@ class NodeWatch:
     def judge(self, mean_db: Floats, people_m: Floats) -> None:
         """For a lasting change in a quiet room. `people_m` has those who are more than a node's doing."""
         node_db = self._of_nodes_db(mean_db)
-        odd = node_db > max(p.FAULT_DB, CHANGED_RATIO * np.sort(node_db)[len(node_db) // 2])
+        odd = node_db > max(CHANGED_DB, CHANGED_RATIO * np.sort(node_db)[len(node_db) // 2])
         odd &= ~(np.linalg.norm(self._mesh.nodes_m[:, None] - people_m, axis=2) < 1.5 * p.NEAR_NODE_M).any(
             axis=1
         )
@@ -52,8 +53,8 @@ class NodeWatch:
             self._conclude()
 
     def _of_nodes_db(self, change_db: Floats) -> Floats:
-        """The RMS change of each node's median pair."""
-        pair_db = np.sqrt(self._mesh.fold(change_db**2))
+        """The RMS change of each node's median pair. A node that was moved changes both directions."""
+        pair_db = np.sqrt(self._mesh.fold(self._mesh.fold_channels(change_db)[self._mesh.pair_of_link] ** 2))
         known = (self._ends > 0) & np.isfinite(pair_db)
         count = known.sum(axis=1)
         ranked_db = np.sort(np.where(known, pair_db, np.inf), axis=1)

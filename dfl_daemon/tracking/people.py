@@ -75,8 +75,8 @@ class People:
 
     def take(self, round_: Round) -> None:
         background, round_s = self._background, self.window.round_s
-        self._left_db = on_channels(round_, self._baseline.channels) - background.expected_db
-        clean_db = self._left_db
+        clean_db: Floats = on_channels(round_, self._baseline.channels) - background.expected_db
+        self._left_db = clean_db
         if self._disturbances:
             clean_db = self._disturbances.remove(round_.t_s, self._left_db)
         self._nodes.hear(self._left_db, round_s)
@@ -178,16 +178,17 @@ class People:
             self._disturbances.note(
                 self._t_s, dt_s, self.window.now - background.at_rest, bool(manager.people)
             )
+        due = not self._settled or self._quiet_s % p.LATELY_S < dt_s
+        if stir <= 1 and background.rounds > 1 and self._disturbances and due:
+            people_m = [
+                track.position_m for track in manager.people if track.walked or not track.reading.edge
+            ]
+            self._nodes.judge(background.unexplained_db, np.reshape(people_m, (-1, 2)))
         if self._settled:
             self._follow(dt_s)
             manager.keep_still(dt_s)
             return stir
 
-        if stir <= 1 and background.rounds > 1 and self._disturbances:
-            walkers_m = [
-                track.position_m for track in manager.people if track.walked or not track.reading.edge
-            ]
-            self._nodes.judge(background.unexplained_db, np.reshape(walkers_m, (-1, 2)))
         self._signatures.test(self._change_db, dt_s, stir > 1)
         looking = manager.unseen > DOUBT
         newcomers, powers = self._sensor.measure(manager.candidates, background, dt_s, stir, looking)

@@ -101,6 +101,8 @@ class Signatures:
                 # Nobody goes without walking, and no thing shifts by itself.
                 track.states = track.signature.states
                 track.weigh([0, 0, 0, -p.ROUND_NATS, 0])
+            elif track.signature and change > 1 and track.signature.is_a_thing_unmeasured:
+                track.states = track.signature.states
             else:
                 self._weigh(track, change, loose, track is last and track.still_s < quiet_s + p.SETTLE_S)
         heirs: list[Track] = []
@@ -111,8 +113,9 @@ class Signatures:
             shift = manager.people and track.person < DOUBT and not (walked or track.signature)
             if track.existence > 0.5 and not shift and not (taken and not (track.counted and track.walked)):
                 heirs.append(track)
-        if looking and change > PLAIN and all(track.person < 0.5 for track in heirs + manager.people):
-            heirs = self._maybe_someone() or heirs
+        known = manager.people or any(track.signature or track.person > 0.5 for track in heirs)
+        if looking and change > PLAIN and not known:
+            heirs = self._maybe_someone(change) or heirs
         manager.tracks = [track for track in manager.tracks if track.anchored] + heirs
         for track in heirs:
             self._anchor(track)
@@ -183,12 +186,12 @@ class Signatures:
         then_db = mean_heard(away_db[-round(p.SETTLE_S / p.EVIDENCE_S) - 1 :])
         return float(self._background.shares([own_db], then_db - (whole_db - own_db))[0][0])
 
-    def _maybe_someone(self) -> list[Track]:
+    def _maybe_someone(self, whole: float) -> list[Track]:
         """For a change that was there at the start, and that no column fits."""
         spot_m, change, doubtful = self._sensor.unplaced(self._background)
         people = math.expm1(2 * change * p.CHANGE) / p.POWER  # as many as would make it
         # A faint one is a sleeper or a chair. A person's worth is a person, where the mesh cannot refute it.
-        lying = p.FOUND_ODDS * (change > PLAIN and people < 1)
+        lying = p.FOUND_ODDS * (change > max(PLAIN, whole / 2) and people < 1)
         standing = doubtful / p.FOUND_ODDS * (0.5 < people < 2)
         if not lying + standing:
             return []
@@ -196,9 +199,10 @@ class Signatures:
 
     def _anchor(self, track: Track) -> None:
         odds = track.states
-        # Any track may have slipped to a thing. Without positions, a thing cannot be told from a sleeper.
+        # Any track may have slipped, either way. Without positions, a thing looks just like a sleeper.
         thing = odds[THING] + track.person * (p.SLIP_ODDS if track.particles else 0.5)
-        track.states = states.of(standing=odds[MOVING] + odds[STANDING], lying=odds[LYING], thing=thing)
+        lying = odds[LYING] + odds[THING] * p.SLIP_ODDS
+        track.states = states.of(standing=odds[MOVING] + odds[STANDING], lying=lying, thing=thing)
         unmeasured_db = np.full_like(self._background.offset_db, np.nan)
         track.signature = Signature(unmeasured_db, track.position_m, track.states, 1.0)
         track.anchored, track.support, track.rival = True, 0.0, None

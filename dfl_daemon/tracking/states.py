@@ -16,16 +16,17 @@ def passing_per_s(to_way_in_m: float) -> float:
     return p.PASS_PER_S * math.exp(-((to_way_in_m / p.APART_M) ** 2)) + p.STRAY_PER_S
 
 
-def transitions(dt_s: float, to_way_in_m: float) -> Floats:
+def transitions(dt_s: float, to_way_in_m: float, coming: bool = False) -> Floats:
     """[from, to]: the probabilities over one step. Only someone who moves can go."""
     go, stop, lie, wake = 2 * passing_per_s(to_way_in_m), p.STOP_PER_S, p.LIE_PER_S, p.STRAY_PER_S
+    come = coming * passing_per_s(to_way_in_m)
     per_s = np.array(
         [  # to moving, standing, lying, thing, gone
             [0, stop, 0, 0, go],  # from moving
             [stop, 0, lie, 0, 0],  # from standing
             [lie, lie, 0, 0, 0],  # from lying
             [wake, 0, 0, 0, 0],  # from a thing, which was a person after all
-            [0, 0, 0, 0, 0],  # from gone
+            [come, 0, 0, 0, 0],  # from gone
         ]
     )
     leaving = per_s.sum(axis=1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from dfl_daemon.arrays import Floats
 from dfl_daemon.tracking.particles import Particles
-from dfl_daemon.tracking.states import GONE, LYING, MOVING, STANDING
+from dfl_daemon.tracking.states import GONE, LYING, MOVING, STANDING, THING
 
 # Evidence can bring back any state but a thing's, which no person turns into.
 LEAST = np.array([1e-9, 1e-9, 1e-9, 0, 1e-9])
@@ -37,6 +37,11 @@ class Signature:
     states: Floats
     share: float | None = None  # of it in the readings of late; None before the first look
 
+    @property
+    def is_a_thing_unmeasured(self) -> bool:
+        """Only its spot was stored, so nothing can show that it has gone."""
+        return bool(self.states[THING] > 0.5 and np.isnan(self.change_db).all())
+
 
 class Track:
     def __init__(self, particles: Particles | None, states: Floats | None = None) -> None:
@@ -54,6 +59,7 @@ class Track:
         self.variance: float | None = None  # the solver's hyperparameter for that column
         self.shown = self.strength = 0.0  # the body that it shows of late, and the most that it has
         self.support = 0.0  # nats of late for its being where the motion is
+        self.rounds = 0
         self.age_s = self.still_s = 0.0
         self.apart_s = 0.0  # for which it has been a person who moves, with a column of their own
 

@@ -39,7 +39,7 @@ def make(folder):
     store.save_baseline(calibration.baseline)
 
     pipeline = Pipeline(config, calibration)
-    for round_, _ in Scenario(ROOM, seed=1).rounds(10):
+    for round_, _ in Scenario(ROOM, [Person.at(1, (1, 1.2)).stand(20)], seed=1).rounds(10):
         pipeline.step(round_)
     store.save_drift(pipeline.estimator.drift())
 

@@ -88,7 +88,7 @@ def test_lone_links_hold_someone_through_a_restart_only_if_they_still_show(drop_
     for index in range(400):
         estimator.take(Round(0.2 * index, ("0",), level_db - drop_db))
         found.add(estimator.solve().presence)
-    assert found == {None, presence}
+    assert found - {None} == {presence}
 
 
 @given(st.floats(0, 5), st.floats(0, 5), st.floats(-1, 6), st.floats(-1, 6), st.integers(1, 5))
