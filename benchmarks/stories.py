@@ -141,7 +141,7 @@ def night(room, hours):
 
 
 def starts(room):
-    """Whether "nobody" is never said, at a start with someone standing or lying, and at a walker's restart."""
+    """Whether "nobody" is never said, at a start with someone standing or lying, and at restarts."""
     (spot_m,), calibration = spots_m(room, 1), calibrated(Scenario(room))
     people = [Person.at(1, spot_m).stand(60)], [Person.at(1, spot_m, t_s=-10).lie(90)]
     sound = [

@@ -62,7 +62,10 @@ class Monitor:
             )
             tamper["jammed"] = "most of the mesh's links are lost"
         elif t_s - self._decided_s > UNDECIDED_AFTER_S:
-            problems["undecided"] = "the data cannot tell whether anyone is there: run `dfl doctor`"
+            problems["undecided"] = (
+                "the data cannot tell whether anyone is there: run `dfl doctor`, "
+                "or `dfl calibrate` if the area is empty"
+            )
         if silent := _nodes(estimate.node_faults, "silent"):
             problems["nodes_silent"] = f"not heard: node {silent}. Check the power"
         if cut_off:

@@ -76,19 +76,16 @@ class Likelihood:
             error[:, 0] = np.minimum(error[:, 0], error[:, 0] * (others[:, 0] - 1.5).clip(0, 1))
         nats = -(error**2) / (2 * (self._variance + p.COMMON_SPREAD**2 / np.maximum(others + 0.5, 1)))
         if total[1] > 0.9 and scene.stir > 1:
-            # A crowd's count may be wrong, so it teaches less than a lone walker.
-            self._variance += scene.dt_s * p.COMMON_SPREAD**2 / p.STILL_S
-            noise = (
-                p.COMMON_SPREAD**2
-                * p.DRIFT_S
-                * max(sum(track.person for track in tracks), 1) ** 2
-                / scene.dt_s
-            )
-            gain = self._variance / (self._variance + noise)
-            self._log_power += gain * (log_power - np.log(total) - self._log_power).clip(-0.5, 0.5)
-            self._variance *= 1 - gain
+            self._learn(log_power - np.log(total), sum(track.person for track in tracks), scene.dt_s)
         capped: Floats = (nats - nats[..., GONE:]).clip(-p.ROUND_NATS / 2, p.ROUND_NATS / 2)
         return capped
+
+    def _learn(self, log_power: Floats, people: float, dt_s: float) -> None:
+        """A crowd's count may be wrong, so it teaches less than a lone walker."""
+        self._variance += dt_s * p.COMMON_SPREAD**2 / p.STILL_S
+        gain = self._variance / (self._variance + (p.COMMON_SPREAD * max(people, 1)) ** 2 * p.DRIFT_S / dt_s)
+        self._log_power += gain * (log_power - self._log_power).clip(-0.5, 0.5)
+        self._variance *= 1 - gain
 
 
 def _of_reading(track: Track, scene: Scene, company: float) -> tuple[Floats, float]:
@@ -100,10 +97,8 @@ def _of_reading(track: Track, scene: Scene, company: float) -> tuple[Floats, flo
     # What it would show if nobody were there: the others' echoes, or their own columns.
     echo = p.ECHO * company * (scene.stir > 1 or not track.id) + p.LYING * reading.overlap * trespass
     variance = reading.body_variance
-    whole, none = (
-        _fit(min(body, 1), 1, variance, p.OWN_SPREAD),
-        _fit(max(body, echo), echo, variance, p.OWN_SPREAD),
-    )
+    whole = _fit(min(body, 1), 1, variance, p.OWN_SPREAD)
+    none = _fit(max(body, echo), echo, variance, p.OWN_SPREAD)
     low = _fit(body, p.LYING, variance, p.OWN_SPREAD)
     if low < none:  # alone, a faint body would show. Beside someone else it may not.
         low += (low - none) * (1 - company)
@@ -131,9 +126,8 @@ def _of_thing(track: Track, scene: Scene, nats: Floats, power: Floats, crowd: fl
         # Two tracks are two people if each shows motion, well apart, and the power is that of two.
         apart = -math.expm1(-((track.apart_m(rival.position_m) / p.APART_M) ** 4))
         both = apart * (p.ROUND_NATS / 2 if rival.anchored else max(_of_motion(rival, scene, p.ECHO), 0))
-        both += (
-            apart * p.ROUND_NATS / 2 * min(max(crowd - 1, 0), 1)
-        )  # in a crowd, one track's motion is hard to read
+        # In a crowd, one track's motion is hard to read.
+        both += apart * p.ROUND_NATS / 2 * min(max(crowd - 1, 0), 1)
         fits += scene.weight * (power[THING] - power[:THING])
         fits[MOVING] = min(fits[MOVING] - scene.weight * both, nats[MOVING])
         at_rest = person[STANDING:] @ np.exp(fits[STANDING:]) / person[STANDING:].sum()

@@ -14,7 +14,8 @@ from dfl_daemon.tracking.track import Track
 MAX_TRACKS = 24  # people, things and candidates
 SURE = 0.8  # a track is counted from this probability on, until it is as sure not to be a person
 DOUBT = 0.25  # a body at rest that is this likely to be a person rules out "nobody"
-NEGLIGIBLE = 3e-4
+NEGLIGIBLE = 3e-4  # a candidate ends here
+DISPROVED = 1e-6  # and a track that has been a person
 
 
 class TrackManager:
@@ -37,7 +38,7 @@ class TrackManager:
     @property
     def candidates(self) -> list[Track]:
         """The loose ones that are worth a column."""
-        return [track for track in self.loose if track.existence > NEGLIGIBLE**2 * 10 or track.support > 0.5]
+        return [track for track in self.loose if track.existence > DISPROVED or track.support > 0.5]
 
     @property
     def in_doubt(self) -> bool:
@@ -57,11 +58,8 @@ class TrackManager:
         rivals = [old for old in self.people if split_odds(old) > max(p.STRAY_PER_S, found)]
         track.rival = max(rivals, key=split_odds, default=None)
         came = stirred * states.passing_per_s(self.to_way_in_m(track.position_m)) * p.EVIDENCE_S
-        thing = (
-            p.STRAY_PER_S * p.SETTLE_S
-            + 2 * p.SLIP_ODDS * found
-            + (split_odds(track.rival) if track.rival else 0)
-        )
+        split = split_odds(track.rival) if track.rival else 0
+        thing = p.STRAY_PER_S * p.SETTLE_S + 2 * p.SLIP_ODDS * found + split
         track.states = states.of(found + came, found + 1e-6, thing=thing, gone=1)
         if len(self.tracks) < MAX_TRACKS:
             self.tracks.append(track)
@@ -74,9 +72,10 @@ class TrackManager:
         if not (tracks := self.candidates):
             return
         for track in tracks:
-            if (
-                not (track.rival or track.id) and track.states[THING] > 0.5
-            ):  # whoever passes may seem to move it
+            if track.rival not in self.tracks:
+                track.rival = None
+            # Whoever passes a thing may seem to move it.
+            if not (track.rival or track.id) and track.states[THING] > 0.5:
                 track.rival = min(self.people, key=lambda old: old.apart_m(track.position_m), default=None)
             to_way_in_m = self.to_way_in_m(track.position_m)
             if track.age_s:
@@ -91,7 +90,9 @@ class TrackManager:
             track.apart_s += dt_s * track.moving * max(1 - 2 * track.reading.overlap, 0)
             body = min(max(track.reading.body, -0.5), 1.5)
             track.shown += (body - track.shown) * min(dt_s / min(track.age_s, p.LATELY_S), 1)
-            track.strength = max(track.strength * (track.age_s > p.LATELY_S), track.shown)
+            track.strength = max(
+                track.strength * (track.age_s > p.LATELY_S), track.shown * track.reading.size
+            )
         for track in self.loose:
             track.still_s = 0.0 if track.moving > 0.5 else track.still_s + dt_s
             self._maybe_hand_over(track)
@@ -104,13 +105,11 @@ class TrackManager:
         for track in self.tracks:
             if track.anchored:
                 track.counted = track.person > 0.5
+            elif track.counted and last:
+                turning = track.signature and track.still_s < 2 * p.SETTLE_S
+                track.counted = bool(turning) or track.person > p.SLIP_ODDS / 10
             elif track.counted:
-                least = (
-                    (0 if track.signature and track.still_s < 2 * p.SETTLE_S else p.SLIP_ODDS / 10)
-                    if last
-                    else 1 - SURE
-                )
-                track.counted = track.person > least
+                track.counted = track.person > 1 - SURE
             else:
                 sure = track.person > SURE or (track.person > 0.6 and track.existence > 0.99)
                 track.counted = sure and (track.rounds > 1 or track.age_s > p.SETTLE_S)  # one may be a burst
@@ -145,7 +144,7 @@ class TrackManager:
     def _is_kept(self, track: Track) -> bool:
         # Someone who has just faded may yet turn out to lie there.
         awaited = track.id and track.walked and track.still_s < 3 * p.SETTLE_S
-        least = NEGLIGIBLE**2 * 10 if track.id else NEGLIGIBLE
+        least = DISPROVED if track.id else NEGLIGIBLE
         return bool(track.signature or awaited or track.existence > least or track.support > 0.5)
 
     def _maybe_hand_over(self, track: Track) -> None:
@@ -155,19 +154,12 @@ class TrackManager:
             return
         moved_on = old.support < 0 and track.support > max(1, old.support + p.ROUND_NATS)
         outlives = old.counted and old.person < 0.5 < track.existence and track.support > 0
-        if (
-            track.states[THING] < max(track.person, 0.01)
-            or track.shown < p.LYING
-            or not (moved_on or outlives)
-        ):
+        same = track.states[THING] > max(track.person, 0.01) and track.shown > p.LYING
+        if not (same and (moved_on or outlives)):
             return
         two, person = track.person / track.existence / 2, max(old.person, track.existence * old.counted)
-        track.id, track.counted, track.walked, track.strength = (
-            old.id,
-            old.counted,
-            True,
-            max(track.strength, old.strength),
-        )
+        track.id, track.counted, track.walked = old.id, old.counted, True
+        track.strength = max(track.strength, old.strength)
         track.apart_s, old.apart_s = old.apart_s, 0.0
         track.signature, track.rival = old.signature, None
         track.states = states.of(moving=person, standing=1e-3, lying=1e-4, gone=1 - person + 1e-3)

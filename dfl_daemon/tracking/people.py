@@ -16,7 +16,6 @@ from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
-from dfl_daemon.tracking import states
 from dfl_daemon.tracking.background import Background
 from dfl_daemon.tracking.disturbances import Disturbances
 from dfl_daemon.tracking.estimate import Estimate, NodeFault, Target
@@ -27,7 +26,7 @@ from dfl_daemon.tracking.manager import DOUBT, TrackManager
 from dfl_daemon.tracking.nodes import NodeWatch
 from dfl_daemon.tracking.sensor import Sensor
 from dfl_daemon.tracking.signatures import Signatures
-from dfl_daemon.tracking.track import Signature, Track
+from dfl_daemon.tracking.track import Track
 from dfl_drivers.rounds import Round
 
 MIN_PAIRS, MIN_DEPTH_M = 6, 0.25  # for positions
@@ -61,7 +60,7 @@ class People:
         self._manager = TrackManager(self._sensor.to_way_in_m)
         self._signatures = Signatures(mesh, self._background, self._sensor, self._manager)
         if drift:
-            self._restore(drift)
+            self._signatures.restore(drift)
         self._needed = max(1, MIN_LIVE * np.count_nonzero(np.isfinite(mesh.fold(baseline.level_db))))
         self._left_db: Floats = np.full_like(baseline.level_db, np.nan)
         self._change_db: Floats = self._left_db
@@ -70,7 +69,7 @@ class People:
         self._hidden = 0.0
         self._image: Floats | None = None
         self._t_s = self._seeing_s = self._unsolved_s = self._quiet_s = self._looked_s = 0.0
-        self._moved_s: dict[int, float] = {}  # when each person last did, by id
+        self._newest_id = 0
         self._settled, self._looking, self._stale = False, True, False
 
     def take(self, round_: Round) -> None:
@@ -128,48 +127,27 @@ class People:
 
     def clear(self) -> None:
         self._manager.clear()
-        self._settled = False
+        self._settled = self._looking = False
 
     def drift(self) -> Drift:
-        kept = [
-            track for track in self._manager.tracks if track.anchored or (track.counted and track.still_s)
-        ]
-        kept += [
-            track for track in self._manager.loose if track.signature and track not in kept and self._looking
-        ]
+        bodies = self._signatures.at_rest(self._looking)
         offset_db = self._background.offset_db
         unmeasured_db = np.full_like(offset_db, np.nan)
-        signatures_db = [track.signature.change_db if track.signature else unmeasured_db for track in kept]
+        signatures_db = [track.signature.change_db if track.signature else unmeasured_db for track in bodies]
         return Drift(
             self._baseline.taken_unix_s,
             offset_db,
-            spots_m=np.array([track.position_m for track in kept]).reshape(-1, 2),
-            person=np.array([track.person / track.existence for track in kept]),
-            strength=np.array([track.strength for track in kept]),
+            spots_m=np.array([track.position_m for track in bodies]).reshape(-1, 2),
+            person=np.array([track.person / track.existence for track in bodies]),
+            strength=np.array([track.strength for track in bodies]),
             signatures_db=np.array(signatures_db, np.float32).reshape(-1, *offset_db.shape),
         )
-
-    def _restore(self, drift: Drift) -> None:
-        rows = zip(
-            drift.spots_m, drift.person.tolist(), drift.strength.tolist(), drift.signatures_db, strict=True
-        )
-        for spot_m, person, strength, change_db in rows:
-            track = Track(self._sensor.cloud_at(spot_m), states.of(lying=person, thing=1 - person))
-            track.signature = Signature(change_db, spot_m, track.states)
-            track.strength, track.shown, track.amplitude, track.walked = (
-                strength,
-                p.LYING,
-                p.LYING,
-                person > 0.5,
-            )
-            track.age_s = track.still_s = p.REST_S
-            self._manager.tracks.append(track)
 
     def _step(self, dt_s: float) -> float:
         """Gives the round's stir."""
         background, manager = self._background, self._manager
         measured = self._sensor.stir()
-        stir = self._stir = 1.0 if measured is None else measured
+        stir = 1.0 if measured is None else measured
         self._looked_s += dt_s
         self._quiet_s += dt_s
         if stir > 1 or (self._settled and background.rounds > 2 and self._sensor.change(background) > 1):
@@ -240,30 +218,22 @@ class People:
 
     def _note_motion(self, people: list[Track], stir: float) -> None:
         """An arrival is motion, however slow. So is a stir while only one person could be making it."""
-        loose = [track for track in people if not track.anchored]
+        loose, watching = [track for track in people if not track.anchored], self._looked_s > p.DRIFT_S / 2
         for track in people:
-            arrived = track.id not in self._moved_s and not self._looking and self._looked_s > p.DRIFT_S / 2
-            moves = track.moving > 0.5 or (stir > 1 and loose == [track])
-            self._moved_s[track.id] = (
-                self._t_s if arrived or moves else self._moved_s.get(track.id, -math.inf)
-            )
-        if len(self._moved_s) > len(people):
-            self._moved_s = {
-                track.id: self._moved_s[track.id]
-                for track in self._manager.tracks
-                if track.id in self._moved_s
-            }
+            arrived, self._newest_id = track.id > self._newest_id and watching, max(track.id, self._newest_id)
+            if arrived or track.moving > 0.5 or (stir > 1 and loose == [track]):
+                track.moved_s = self._t_s
 
     def _has_moved(self, track: Track) -> bool:
-        return self._t_s - self._moved_s[track.id] < p.LATELY_S
+        return self._t_s - track.moved_s < p.LATELY_S
 
     def _target(self, track: Track) -> Target:
         assert track.particles
         vx_mps, vy_mps = (track.particles.velocity_mps * (not track.anchored)).tolist()
         x_m, y_m = track.position_m.tolist()
-        radius_m = math.hypot(
-            p.RADIUS_SCALE * track.particles.radius_m(), p.BODY_M * (5 / 6 - track.moving / 2)
-        )
+        # Some of the error never averages out, and most of all for someone at rest.
+        least_m = p.BODY_M * (5 / 6 - track.moving / 2)
+        radius_m = math.hypot(p.RADIUS_SCALE * track.particles.radius_m(), least_m)
         return Target(
             track.id, x_m, y_m, vx_mps, vy_mps, radius_m, self._has_moved(track), track.strength, track.person
         )

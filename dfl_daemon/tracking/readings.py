@@ -42,8 +42,9 @@ class Reader:
         edge = (6 - 5 * self._depth_m[support.cells] / p.BODY_M).clip(0, 1)
         rows = np.array([amplitude[0], variance[0], amplitude[1], variance[1], power, overlap, edge]).T
         solved = (solver.amplitudes() / self.unit[:, None])[self._groups[0]].mean(axis=0)
+        size = float((self.unit / self._model.amplitudes)[self._groups[0]].mean())
         for index, track in enumerate(tracks):
-            track.reading = Reading(*rows[index].tolist())
+            track.reading = Reading._make([*rows[index].tolist(), size])
             track.amplitude, track.variance = float(solved[index]), float(solver.variances[index])
         if (walkers := there[1] > 0.9).any():
             self._learn(solver, walkers * 1.0, mean[0] * ~walkers, dt_s / max(there[0].sum(), 1) ** 0.5)

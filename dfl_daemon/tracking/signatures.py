@@ -11,6 +11,7 @@ import numpy as np
 
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
+from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.reconstruction.window import mean_heard
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking import states
@@ -39,6 +40,24 @@ class Signatures:
         self._spell: list[Moment] = []
         self._heirs: list[Track] = []  # of the last change
         self._parts = np.zeros((0, len(mesh.links), 1), np.float32)  # each one's, of each link
+
+    def restore(self, drift: Drift) -> None:
+        """Each body counts again once its signature is seen to hold."""
+        for index, (spot_m, person) in enumerate(zip(drift.spots_m, drift.person.tolist(), strict=True)):
+            track = Track(self._sensor.cloud_at(spot_m), states.of(lying=person, thing=1 - person))
+            track.signature = Signature(drift.signatures_db[index], spot_m, track.states)
+            track.strength, track.walked = float(drift.strength[index]), person > 0.5
+            track.shown = track.amplitude = p.LYING
+            track.age_s = track.still_s = p.REST_S
+            self._manager.tracks.append(track)
+
+    def at_rest(self, looking: bool) -> list[Track]:
+        """The bodies that a restart must know of. While `looking`, no signature has been refuted yet."""
+        return [
+            track
+            for track in self._manager.tracks
+            if track.anchored or (track.counted and track.still_s) or (looking and track.signature)
+        ]
 
     def watch(self, t_s: float, change_db: Floats) -> None:
         """For each round with motion. A long spell's older half is thinned."""
@@ -195,7 +214,9 @@ class Signatures:
         standing = doubtful / p.FOUND_ODDS * (0.5 < people < 2)
         if not lying + standing:
             return []
-        return [Track(self._sensor.cloud_at(spot_m), states.of(0, standing, lying, thing=1 - p.FOUND_ODDS))]
+        track = Track(self._sensor.cloud_at(spot_m), states.of(0, standing, lying, thing=1 - p.FOUND_ODDS))
+        track.strength = track.amplitude = min(math.sqrt(people), 1)
+        return [track]
 
     def _anchor(self, track: Track) -> None:
         odds = track.states

@@ -26,6 +26,7 @@ class Reading(NamedTuple):
     power: float = 1.0  # what a person at its spot adds to the mesh's power, over a typical spot's
     overlap: float = 0.0  # the share of its column that a surer track has too
     edge: float = 0.0  # 1 beside the nodes, and 0 well inside
+    size: float = 1.0  # of this site's whole person, over a typical adult's
 
 
 @dataclass(eq=False)
@@ -60,6 +61,7 @@ class Track:
         self.shown = self.strength = 0.0  # the body that it shows of late, and the most that it has
         self.support = 0.0  # nats of late for its being where the motion is
         self.rounds = 0
+        self.moved_s = -math.inf  # when it was last reported to move
         self.age_s = self.still_s = 0.0
         self.apart_s = 0.0  # for which it has been a person who moves, with a column of their own
 
