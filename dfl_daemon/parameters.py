@@ -8,15 +8,15 @@ that `python -m benchmarks.fit` searches; the others are physical sizes, or choi
 WINDOW_S = 0.2  # a walker moves about a cell in this time
 LATELY_S = 1.2  # the span against which motion is measured: about one stride
 QUIET_DB2 = 3.0  # the logarithms of the views start to climb at this power, clear of the 1 dB steps
-MAX_RISE_DB = 2.5  # a body casts no negative shadow; larger rises count as deviation alone
+MAX_RISE_DB = 2.0  # a body casts no negative shadow; larger rises count as deviation alone
 
 # What one body does to a link
 DROP_DB = 3.3  # on the line of a link 4 m long; each site's own size is learned from its walkers
-DEVIATION = 0.55  # nepers; the same for the deviation view
+DEVIATION = 0.5  # nepers; the same for the deviation view
 POWER = 0.45  # what it adds to the typical link's power, over the empty room's; learned too
-SHADOW_WIDTH_M = 0.035  # of excess path: about the first Fresnel zone, which a body can block
+SHADOW_WIDTH_M = 0.031  # of excess path: about the first Fresnel zone, which a body can block
 ECHO_WIDTH_M = 1.5  # of excess path: the reflections that a body disturbs
-NEAR_NODE_M = 1.0  # every echo of a link passes its two ends
+NEAR_NODE_M = 1.2  # every echo of a link passes its two ends
 SHADOW_SHARE = 0.75  # of the deviation: the part on the line, over the part at a node
 ECHO_SHARE = 0.6  # and the part among the echoes
 SHORTNESS = 0.3  # exponent; a body takes more from a short link, whose Fresnel zone is narrow
@@ -26,10 +26,10 @@ LYING = 0.35  # share of a whole person that is shown by someone below the nodes
 # How far the readings may be from that
 OWN_SPREAD = 0.3  # share of an amplitude: from body to body, and from spot to spot
 COMMON_SPREAD = 0.45  # share of an amplitude: from room to room, and in motion from moment to moment
-MODEL_ERROR = 0.3  # share of an amplitude: the least noise that a view is taken to have
+MODEL_ERROR = 0.35  # share of an amplitude: the least noise that a view is taken to have
 NODE_ERROR = 0.55  # the error that a node's links share, over a link's own
-DEVIATION_TRUST = 0.7  # share; the deviation repeats some of the drop
-MOTION_TRUST = 0.5  # share; the two views of motion repeat much of the other two
+DEVIATION_TRUST = 0.75  # share; the deviation repeats some of the drop
+MOTION_TRUST = 0.42  # share; the two views of motion repeat much of the other two
 ECHO = 0.1  # share of a whole person: what a track finds where there are only other people's echoes
 PROPOSAL = 0.15  # share of a typical person's evidence, from which a further column gets a track
 EVIDENCE_S = 0.4  # errors last this long, so rounds that come faster count for a part
@@ -40,7 +40,7 @@ ROUND_NATS = 4.0  # the most that one look can say, because the model's errors h
 BODY_M = 0.5  # across the shoulders; two bodies are no closer
 APART_M = 1.1  # spots further apart than this are told apart, even indoors
 WALK_MPS = 0.8  # RMS on each axis
-LINGER_MPS = 0.15  # the same, for someone who is not walking
+LINGER_MPS = 0.18  # the same, for someone who is not walking
 TURN_S = 2.5  # how long a velocity lasts
 SWERVE_PER_S = 0.008  # sharp turns, and our own mistakes
 RADIUS_SCALE = 2.0  # ratio; particles know only the errors that change from round to round

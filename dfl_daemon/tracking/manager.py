@@ -42,7 +42,9 @@ class TrackManager:
 
     @property
     def in_doubt(self) -> bool:
-        return any(track.anchored and not track.id and track.person > DOUBT for track in self.tracks)
+        """A body at rest has never been seen to be a person, and may be one."""
+        signatures = (track.signature for track in self.tracks if not track.id)
+        return any(signature and signature.states[:THING].sum() > DOUBT for signature in signatures)
 
     def give_birth(self, track: Track, stirred: bool) -> None:
         """A body was there all along, came by a way in, or has split from a person who is tracked."""

@@ -133,8 +133,10 @@ class Signatures:
             if track.existence > 0.5 and not shift and not (taken and not (track.counted and track.walked)):
                 heirs.append(track)
         known = manager.people or any(track.signature or track.person > 0.5 for track in heirs)
-        if looking and change > PLAIN and not known:
-            heirs = self._maybe_someone(change) or heirs
+        # Whoever has gone meanwhile leaves the error of their signature behind.
+        least = PLAIN if any(track.signature for track in loose) else 1
+        if looking and change > least and not known:
+            heirs = self._maybe_someone(max(least, change / 2)) or heirs
         manager.tracks = [track for track in manager.tracks if track.anchored] + heirs
         for track in heirs:
             self._anchor(track)
@@ -205,12 +207,12 @@ class Signatures:
         then_db = mean_heard(away_db[-round(p.SETTLE_S / p.EVIDENCE_S) - 1 :])
         return float(self._background.shares([own_db], then_db - (whole_db - own_db))[0][0])
 
-    def _maybe_someone(self, whole: float) -> list[Track]:
+    def _maybe_someone(self, least: float) -> list[Track]:
         """For a change that was there at the start, and that no column fits."""
         spot_m, change, doubtful = self._sensor.unplaced(self._background)
         people = math.expm1(2 * change * p.CHANGE) / p.POWER  # as many as would make it
         # A faint one is a sleeper or a chair. A person's worth is a person, where the mesh cannot refute it.
-        lying = p.FOUND_ODDS * (change > max(PLAIN, whole / 2) and people < 1)
+        lying = p.FOUND_ODDS * (change > least and people < 1)
         standing = doubtful / p.FOUND_ODDS * (0.5 < people < 2)
         if not lying + standing:
             return []
