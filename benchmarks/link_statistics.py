@@ -22,7 +22,7 @@ from dfl_daemon.simulation.rooms import INDOORS, OUTDOORS, Room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.site.config import Config
-from dfl_daemon.site.source_settings import SourceSettings
+from dfl_daemon.site.csi_settings import Intel5300Source
 from dfl_daemon.sources.files import open_recording
 from dfl_drivers.rounds import ring_links
 
@@ -177,7 +177,7 @@ def compare_csi(data, rooms):
             for people in ((), random_walkers(room, 1, 30, start_s=-3, seed=seed))
         )
         runs.append(csi_statistics((r for r, _ in empty.rounds(5)), (r for r, _ in walk.rounds(25))))
-    source = SourceSettings(format="intel5300", links=[{"tx": 1, "rx": 2}])
+    source = Intel5300Source(format="intel5300", links=[{"tx": 1, "rx": 2}])
     config = empty.config().model_copy(update={"source": source})
     with (
         open_recording([data / "csi-room" / "A-0p.dat"], config) as nobody,

@@ -8,10 +8,11 @@ import numpy as np
 
 from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.site.mesh import Mesh
+from dfl_drivers.channels import Power, Subcarrier, channel_of
 
 NEPER_DB = 20 / math.log(10)
 OWN_LEVEL_SHARE = 0.15  # of the reference power, so that a strong link's weight is bounded
-SUBCARRIERS, BANDS = 30, 3
+BANDS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +30,24 @@ class Baseline:
     taken_unix_s: float
 
     @cached_property
+    def subcarriers(self) -> dict[int, Subcarrier]:
+        """By column. They hold only a shape about 0 dB, and the other channels a received power."""
+        channels = enumerate(map(channel_of, self.channels))
+        return {column: each for column, each in channels if not isinstance(each, Power)}
+
+    @cached_property
     def power_channels(self) -> Bools:
-        """Those with a received power. CSI's "antenna/stream/subcarrier" hold only a shape about 0 dB."""
-        return np.array(["/" not in key for key in self.channels])
+        return np.array([column not in self.subcarriers for column in range(len(self.channels))])
+
+    @cached_property
+    def spectra(self) -> list[Ints]:
+        """The columns of each run of subcarriers, in their order, without those that no link has."""
+        heard = np.isfinite(self.level_db).sum(axis=0)
+        spectra: dict[str, list[int]] = {}
+        for column, each in self.subcarriers.items():
+            if heard[column]:
+                spectra.setdefault(each.spectrum, []).append(column)
+        return [np.array(columns) for columns in spectra.values()]
 
     @cached_property
     def heard_pairs(self) -> Bools:
@@ -46,15 +62,10 @@ class Baseline:
     @cached_property
     def bands(self) -> list[Ints]:
         """The channels of each task. Neighbouring subcarriers fade together, so they go in bands."""
-        if self.power_channels.all():
+        if not self.subcarriers:
             return [np.arange(len(self.channels))]
-        shapes = np.flatnonzero(~self.power_channels)
-        band = (
-            np.array([int(self.channels[index].rpartition("/")[2]) for index in shapes])
-            % SUBCARRIERS
-            * BANDS
-            // SUBCARRIERS
-        )
+        shapes = np.array(list(self.subcarriers))
+        band = np.array([each.index * BANDS // each.count for each in self.subcarriers.values()])
         return [shapes[band == index] for index in range(BANDS)]
 
     @cached_property

@@ -8,7 +8,7 @@ import numpy as np
 from dfl_daemon.arrays import Bools
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.capture import on_channels
-from dfl_drivers.intel5300 import intervals
+from dfl_drivers.channels import describe
 from dfl_drivers.rounds import Round
 
 # Shares of the readings that have a level in the baseline, each with the time over which it is taken.
@@ -91,5 +91,4 @@ class Comparison:
 
 
 def _words(channels: tuple[str, ...], readings: Bools) -> str:
-    keys = [channels[column] for column in np.flatnonzero(readings.any(axis=0))]
-    return intervals.describe(keys) if any("/" in key for key in keys) else f"channel {', '.join(keys)}"
+    return describe(channels[column] for column in np.flatnonzero(readings.any(axis=0)))

@@ -95,4 +95,4 @@ def _from_recording(files: list[Path], config: Config, format_: str | None) -> D
         for round_ in tracked(recording.rounds(), "Reading", recording.progress):
             levels.add(round_)
         report_skipped(recording.skipped)
-    return Diagnosis(f"{levels.rounds:,} rounds", level_findings(levels, not recording.config.source.links))
+    return Diagnosis(f"{levels.rounds:,} rounds", level_findings(levels, recording.config.source))

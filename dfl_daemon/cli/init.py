@@ -14,6 +14,7 @@ from dfl_daemon.commissioning.template import PLACEHOLDER_PORT, read_nodes, roun
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.site.config import MAX_NODES, Config
 from dfl_daemon.site.mistakes import explain
+from dfl_daemon.site.source_settings import CSI_FORMATS
 
 _METRES = r"\s*(\d{1,6}(?:\.\d*|,\d\d?)?)\s*m?\s*"
 
@@ -47,8 +48,8 @@ def init(
       dfl init --size 5x4 --nodes 12 --format esp32-ring
       dfl init lab.toml --from nodes.csv --port /dev/ttyUSB1
     """
-    if format_ == "intel5300":
-        raise ConfigError("a CSI site needs its links too: start from a copy of config/intel5300.toml")
+    if format_ in CSI_FORMATS:
+        raise ConfigError(f"a CSI site needs its links too: start from a copy of config/{format_}.toml")
     if node_list and not (size or count):
         nodes = read_nodes(node_list, first_id)
     elif size and count and not node_list:

@@ -68,7 +68,7 @@ class Boards:
         fix = "Check that this is the port of the board that is labelled gateway, and press its reset button."
         if not self._data:
             return Finding("no_bytes", "No bytes came.", fix)
-        if (baud := self._config.source.baud) != wire.BAUD:
+        if (baud := self._config.ring.baud) != wire.BAUD:
             return Finding(
                 "baud", f"The boards send at {wire.BAUD} baud, not {baud}.", "Remove [source] baud."
             )

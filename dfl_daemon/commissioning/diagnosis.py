@@ -17,6 +17,7 @@ from dfl_daemon.commissioning.framing import Framing, framing_findings
 from dfl_daemon.commissioning.levels import Levels, level_findings
 from dfl_daemon.commissioning.review import DEFAULT_PAYLOAD_NODES, payload_fix
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.csi_settings import CsiSource
 from dfl_daemon.site.firmware_settings import ESP32_RING
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder, rss_encoding
@@ -50,7 +51,7 @@ def diagnose(
     site_key: bytes | None = None,
 ) -> Diagnosis:
     """`data_port` is the second port of the same board, if the site's is the first of two."""
-    data, is_ring = b"".join(event.data for event in events), config.source.format != "intel5300"
+    data, source = b"".join(event.data for event in events), config.source
     decoder, levels = make_decoder(config), Levels(Mesh.of(config), baseline)
     for event in events:
         for round_ in event.give_to(decoder):
@@ -62,22 +63,26 @@ def diagnose(
     )
     if config.source.format == ESP32_RING:
         boards = Boards(config, data, site_key)
-        usual = [*_losses(config, boards.packets, counts, line_use=0), *level_findings(levels, is_ring)]
+        usual = [*_losses(config, boards.packets, counts, line_use=0), *level_findings(levels, source)]
         return Diagnosis(summary, boards.findings(usual))
     if not data:
         return Diagnosis(summary, [_silence(config, data_port)])
-    if not is_ring:
+    if isinstance(source, CsiSource):
+        if not counts["packets"]:
+            return Diagnosis(
+                summary, [Finding("no_records", "Bytes came, but no CSI of our senders.", source.LINK_FIX)]
+            )
         late = list(_buffering(events, decoder.due_s()))
-        found = level_findings(levels, is_ring)
+        found = level_findings(levels, source)
         return Diagnosis(summary, [each for each in found if not (late and each.code == "few_rounds")] + late)
     packets = Framing.of(config).decoder().feed(data)
-    line_use = BITS_A_BYTE * len(data) / config.source.baud / max(seconds, 1e-3)
+    line_use = BITS_A_BYTE * len(data) / config.ring.baud / max(seconds, 1e-3)
     findings = (
         framing_findings(config, data)
         or list(_slot_order(config, packets))
         or list(_rival_ring(counts))
         or [*_encoding(config, packets), *_losses(config, packets, counts, line_use)]
-        or level_findings(levels, is_ring)
+        or level_findings(levels, source)
     )
     if levels.rounds and not {"node_ids", "second_ring"} & {finding.code for finding in findings}:
         findings += _neighbours(config, counts)
@@ -88,9 +93,8 @@ def _silence(config: Config, data_port: str | None) -> Finding:
     if data_port:
         cause = "No bytes came. This is the first of the board's two ports, which is for programming."
         return Finding("programming_port", cause, f'Set [source] port = "{data_port}".')
-    if config.source.format == "intel5300":
-        fix = "Start the senders, and each receiver's logger. At a few packets a second, a logger's buffer "
-        return Finding("no_bytes", "No bytes came.", f"{fix}is slow to fill: raise --seconds.")
+    if isinstance(config.source, CsiSource):
+        return Finding("no_bytes", "No bytes came.", config.source.SILENCE_FIX)
     fix = (
         "Check that this is the data port (a MIB520's second), that the gateway's mote is seated and runs "
         "BaseStation, and that the nodes are on and share its radio channel."
@@ -119,13 +123,13 @@ def _neighbours(config: Config, counts: Counter[str]) -> Iterator[Finding]:
     if (foreign := sum(counts[cause] for cause in FOREIGN)) > MOST_FOREIGN * counts["packets"]:
         cause = f"A second ring or network shares the channel: {foreign:,} of its packets were left out."
         fix = "Give it another radio channel, since the two take each other's air time."
-        if config.source.group is None:
+        if config.ring.group is None:
             fix += " Until then, set [source] group and type, so that the right one is followed."
         yield Finding("second_ring", cause, fix, fault=False)
 
 
 def _slot_order(config: Config, packets: Sequence[Packet]) -> Iterator[Finding]:
-    blank = MARKERS + bytes([rss_encoding(config.source).marker])
+    blank = MARKERS + bytes([rss_encoding(config.ring).marker])
     sent = Counter(slot for slot, _, _ in packets)
     filled = Counter(slot for slot, readings, _ in packets if readings[slot] not in blank)
     if wrong := [config.nodes[slot].id for slot in sorted(filled) if filled[slot] > max(1, sent[slot] / 2)]:
@@ -136,7 +140,7 @@ def _slot_order(config: Config, packets: Sequence[Packet]) -> Iterator[Finding]:
 
 
 def _encoding(config: Config, packets: Sequence[Packet]) -> Iterator[Finding]:
-    given = rss_encoding(config.source)
+    given = rss_encoding(config.ring)
     readings = b"".join(packet[1] for packet in packets).translate(None, MARKERS + bytes([given.marker]))
     if not readings:
         return
@@ -175,7 +179,7 @@ def _losses(
         fix = "Close any other program that reads the port, turn off flow control, and try another cable."
         yield Finding("damaged_bytes", f"{cause} to damage on the serial line.", fix)
     elif line_use > FULL_LINE and config.source.format != "multispin":  # whose USB has no baud rate
-        turn_ms = 1.1e3 * BITS_A_BYTE * counts["bytes"] / len(packets) / config.source.baud
+        turn_ms = 1.1e3 * BITS_A_BYTE * counts["bytes"] / len(packets) / config.ring.baud
         fix = f"Slow the ring to a turn of at least {turn_ms:.1f} ms: restore the back-off, or add a delay."
         yield Finding("overrun", f"{cause}, and the serial line is full: the ring overruns the gateway.", fix)
     else:

@@ -34,7 +34,7 @@ class Framing:
 
     @classmethod
     def of(cls, config: Config) -> Self:
-        source, ids = config.source, tuple(node.id for node in config.nodes)
+        source, ids = config.ring, tuple(node.id for node in config.nodes)
         return cls(source.format, ids, source.end_byte, source.group, source.type, source.not_heard)
 
     def decoder(self) -> PacketDecoder:
@@ -89,7 +89,7 @@ def framing_findings(config: Config, data: bytes) -> list[Finding]:
         return [Finding("layout", cause, fix)]
     cause = f"{len(data):,} bytes came, with no packet of any known format: the baud rate is likely wrong."
     fix = (
-        f"[source] baud is {config.source.baud}. A MICAz or IRIS sends at 57600, and a TelosB at 115200. "
+        f"[source] baud is {config.ring.baud}. A MICAz or IRIS sends at 57600, and a TelosB at 115200. "
         "If it is right, this port is some other device."
     )
     return [Finding("baud", cause, fix)]

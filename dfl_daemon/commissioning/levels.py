@@ -9,7 +9,9 @@ from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.comparison import Comparison
 from dfl_daemon.commissioning.findings import Finding, from_message, named
+from dfl_daemon.site.csi_settings import CsiSource
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site.source_settings import SourceSettings
 from dfl_drivers.rounds import Round
 
 LEAST_ROUNDS = 3
@@ -50,22 +52,22 @@ class Levels:
         return matrix_dbm
 
 
-def level_findings(levels: Levels, is_ring: bool) -> list[Finding]:
+def level_findings(levels: Levels, source: SourceSettings) -> list[Finding]:
     if levels.rounds < LEAST_ROUNDS:
         cause = f"Too few rounds came to judge the nodes: {levels.rounds}."
         return [
             Finding("few_rounds", cause, "Listen for longer, with --seconds. Check that the nodes are on.")
         ]
     differences = (from_message(code, text, "") for code, text in levels.differences.items())
-    return [*(_ring_findings(levels) if is_ring else _csi_findings(levels)), *differences]
+    if isinstance(source, CsiSource):
+        return [*_csi_findings(levels, source.LINK_FIX), *differences]
+    return [*_ring_findings(levels), *differences]
 
 
-def _csi_findings(levels: Levels) -> Iterator[Finding]:
+def _csi_findings(levels: Levels, fix: str) -> Iterator[Finding]:
     ends = np.array(levels.mesh.node_ids)[levels.mesh.links[levels.heard == 0]]
     if len(ends):
         cause = f"Nothing came on {named('link', (f'{tx}>{rx}' for tx, rx in ends))}."
-        fix = "Check that the sender sends 802.11n frames, that they are as the link describes them, "
-        fix += "and the receiver's logger."
         yield Finding("silent_links", cause, fix)
 
 

@@ -71,16 +71,17 @@ def examine(
     config: Config, port: str | None, ports: Sequence[Port], seconds: float, progress: Progress
 ) -> Diagnosis:
     """Listens to the port that is named, or else to the site's source: through the daemon, if one runs."""
-    if not config.source.links and (port or config.source.port) in (None, PLACEHOLDER_PORT):
+    if not config.source.links and (port or config.ring.port) in (None, PLACEHOLDER_PORT):
         fix = "Try one of those listed with --port, and then set it as [source] port."
         return Diagnosis("nothing", [Finding("no_port", "The gateway's port is not set.", fix)])
     through_daemon = False
     try:
-        if port and port != config.source.port:
-            events = _listen(port, config.source.baud, seconds, progress)
+        if port and port != config.ring.port:
+            events = _listen(port, config.ring.baud, seconds, progress)
         else:
             with open_feed(config) as feed:
-                config, through_daemon, port = feed.config, feed.through_daemon, feed.config.source.port
+                config, through_daemon = feed.config, feed.through_daemon
+                port = None if config.source.links else config.ring.port
                 events = _gather(feed.events, seconds, lambda share: progress(share, "Listening"))
             if through_daemon and (
                 problem := ask(config.site.state_dir, "status")["health"]["problems"].get("port")
@@ -96,7 +97,7 @@ def examine(
         return replace(found, summary=f"{found.summary}, through the daemon and with its settings")
     garbled = any(finding.code in UNREADABLE for finding in found.findings)
     if garbled and port and (baud := _find_baud(config, port, progress)):
-        cause = f"The gateway sends at {baud} baud, not {config.source.baud}."
+        cause = f"The gateway sends at {baud} baud, not {config.ring.baud}."
         return replace(found, findings=[Finding("baud", cause, f"Set [source] baud = {baud}.")])
     return found
 
@@ -112,7 +113,7 @@ def maybe_baseline(config: Config) -> Baseline | None:
 def _find_baud(config: Config, port: str, progress: Progress) -> int | None:
     if port.startswith("socket://"):  # the rate is set at the other end
         return None
-    for baud in (baud for baud in BAUDS if baud != config.source.baud):
+    for baud in (baud for baud in BAUDS if baud != config.ring.baud):
         with suppress(DriverError):
             data = b"".join(event.data for event in _listen(port, baud, BAUD_TRIAL_S, progress))
             if data and is_framed(config, data):

@@ -12,7 +12,7 @@ from dfl_daemon.errors import ConfigError
 from dfl_daemon.service.limits import check_limits
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
-from dfl_daemon.site.source_settings import SERIAL_FORMATS
+from dfl_daemon.site.ring_settings import SERIAL_FORMATS
 from dfl_daemon.site.zones import LINK_REACH_M
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.tracking.people import gives_positions
@@ -90,11 +90,11 @@ def _limits(config: Config) -> Iterator[Finding]:
 
 def _source(config: Config) -> Iterator[Finding]:
     source, ids = config.source, [node.id for node in config.nodes]
-    if source.format in SERIAL_FORMATS and source.port in (None, PLACEHOLDER_PORT):
+    if source.format in SERIAL_FORMATS and config.ring.port in (None, PLACEHOLDER_PORT):
         yield _warning(
             "no_port", "The gateway's port is not set.", "Set [source] port; `dfl doctor` lists them."
         )
-    if source.format != "intel5300" and ids != sorted(ids):
+    if not source.links and ids != sorted(ids):
         cause = "The ids are not in rising order, and the order of [[nodes]] is that of the packet's slots."
         yield _warning("slot_order", cause, "Sort [[nodes]] by id, unless your firmware has this order.")
     if source.format in ("tinyos", "bare") and len(ids) > DEFAULT_PAYLOAD_NODES:

@@ -81,7 +81,7 @@ def lasting_events(
         with stack, suppress(DflError):
             feed = _from_daemon(config, stack)
             on_news("Recording through the daemon.")
-            for stream in range(len(feed.config.source.receivers) or 1):
+            for stream in range(feed.config.source.streams):
                 yield Event(Kind.REOPENED, stream, time.monotonic(), b""), feed.config
             yield from ((event, feed.config) for event in _until_it_ends(feed, on_news))
 

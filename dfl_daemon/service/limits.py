@@ -14,6 +14,8 @@ def check_limits(config: Config) -> None:
     settings, source, mesh = config.reconstruction, config.source, Mesh.of(config)
     cell_m = settings.cell_m or CELL_M
     if settings.method == "paper":
-        one_channel = source.format in ("tinyos", "bare", "packet-csv") or source.channels == 1
+        one_channel = not source.links and (
+            source.format in ("tinyos", "bare", "packet-csv") or config.ring.channels == 1
+        )
         _, cell_m = which_paper(settings, one_channel)
     check_size(math.prod(Grid.around(mesh.nodes_m, cell_m).shape), mesh)

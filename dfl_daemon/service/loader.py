@@ -26,7 +26,7 @@ def check_runnable(config: Config, running: Config | None = None) -> None:
     check_limits(config)
     make_decoder(config)
     check_secrets(config.mqtt)
-    if not (config.source.port or config.source.links):
+    if not (config.source.links or config.ring.port):
         raise ConfigError('[source] port: missing; add it, such as port = "/dev/serial/by-id/..."')
     if running and (config.site.id, config.site.state_dir) != (running.site.id, running.site.state_dir):
         raise ConfigError("[site] id and state_dir can change only at a restart")

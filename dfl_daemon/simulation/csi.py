@@ -16,9 +16,10 @@ from dfl_daemon.simulation.rays import LIGHT_M_S, Band, Field, phasor
 from dfl_daemon.simulation.scenario import Instant, Scenario, Truth, ticks
 from dfl_daemon.simulation.wire import Chunk
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.csi_settings import Intel5300Source
+from dfl_drivers.csi.live import CsiDecoder
 from dfl_drivers.intel5300 import encode, encode_frame
-from dfl_drivers.intel5300.live import CsiDecoder
-from dfl_drivers.intel5300.senders import INJECTION_ADDRESS
+from dfl_drivers.intel5300.encoding import INJECTION_ADDRESS
 from dfl_drivers.rounds import Round
 
 CARRIER_HZ = 2.437e9  # Wi-Fi channel 6
@@ -121,9 +122,8 @@ class CsiScenario:
     def rounds(self, seconds: float = math.inf, start_s: float = 0.0) -> Iterator[tuple[Round, Truth]]:
         """The records through the daemon's own decoder, each round with the truth as it closes."""
         source = self.config().source
-        decoder = CsiDecoder(
-            [source.senders(rx) for rx in source.receivers], self.slots.tolist(), source.rate_hz
-        )
+        assert isinstance(source, Intel5300Source)
+        decoder = CsiDecoder(source.RADIO, source.all_senders, self.slots.tolist(), source.rate_hz)
         for chunk in self.records(seconds, start_s):
             for round_ in decoder.feed(*chunk):
                 yield round_, self.scenario.truth(round_.t_s)

@@ -13,9 +13,10 @@ from dfl_daemon.site.floor_settings import MAX_DOORS, MAX_WALLS, Door, Wall, ref
 from dfl_daemon.site.mistakes import explain
 from dfl_daemon.site.mqtt_settings import HomeAssistantSettings, MqttSettings
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
+from dfl_daemon.site.ring_settings import RingSource
 from dfl_daemon.site.section import Section
 from dfl_daemon.site.site_file import read_tables, state_dir_of
-from dfl_daemon.site.source_settings import SourceSettings
+from dfl_daemon.site.source_settings import SourceSettings, recorded_source
 from dfl_daemon.site.web_settings import WebSettings
 from dfl_daemon.site.zone_settings import Area, SiteSettings, Zone
 from dfl_drivers import esp32_ring
@@ -32,7 +33,7 @@ class Node(Section):
 
 class Config(Section):
     site: SiteSettings
-    source: SourceSettings
+    source: SourceSettings = Field(discriminator="format")
     nodes: tuple[Node, ...] = Field(max_length=MAX_NODES)
     zones: tuple[Zone, ...] = Field(default=(), max_length=MAX_ZONES)
     exclusions: tuple[Area, ...] = Field(default=(), max_length=MAX_ZONES)
@@ -44,6 +45,12 @@ class Config(Section):
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings | None = None
 
+    @property
+    def ring(self) -> RingSource:
+        """The source, for what only a ring's site does."""
+        assert isinstance(self.source, RingSource)
+        return self.source
+
     def wiring(self) -> dict[str, Any]:
         """The nodes and the source, as JSON: all that it takes to turn bytes into rounds."""
         return self.model_dump(mode="json", include={"nodes", "source"})
@@ -51,7 +58,7 @@ class Config(Section):
     def with_wiring(self, wiring: Mapping[str, Any]) -> Self:
         """This site, with the nodes and source of a recording or of the running daemon."""
         nodes = tuple(map(Node.model_validate, wiring["nodes"]))
-        source = SourceSettings.model_validate(wiring["source"])
+        source = recorded_source(wiring["source"])
         return self.model_copy(update={"nodes": nodes, "source": source})
 
     @model_validator(mode="after")

@@ -7,20 +7,23 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from io import BufferedReader
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.csi_settings import CsiSource
+from dfl_daemon.site.source_settings import CSI_FORMATS
 from dfl_daemon.sources.live import make_decoder, rss_encoding
 from dfl_drivers import packet_logs
+from dfl_drivers.csi.logs import Log, read_logs
 from dfl_drivers.delimited import read_rows
 from dfl_drivers.errors import DriverError
-from dfl_drivers.intel5300.logs import Log, read_logs
 from dfl_drivers.recording import MAGIC, Event, Kind, read_recording
 from dfl_drivers.rounds import Round
 
-FILE_FORMATS = ("dfl", "packet-csv", "link-table", "intel5300")
+FILE_FORMATS = ("dfl", "packet-csv", "link-table", *CSI_FORMATS)
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ def _links(config: Config) -> list[tuple[int, int]]:
 def _packet_log(
     file: BufferedReader, config: Config, format: str | None, skipped: Counter[str]
 ) -> Iterator[Round]:
-    source, node_ids = config.source, [node.id for node in config.nodes]
+    source, node_ids = config.ring, [node.id for node in config.nodes]
     rows = read_rows(file)
     if format is None:
         format, rows = packet_logs.sniff(rows, node_ids)
@@ -128,8 +131,8 @@ def _packet_log(
 
 
 def _is_csi(config: Config, format: str | None) -> bool:
-    site_is_csi = config.source.format == "intel5300"
-    if format is not None and (format == "intel5300") != site_is_csi:
+    site_is_csi = isinstance(config.source, CsiSource)
+    if format not in (None, config.source.format) and (site_is_csi or format in CSI_FORMATS):
         raise ConfigError(
             f"a {format} file does not fit a site whose [source] format is {config.source.format}"
         )
@@ -138,17 +141,20 @@ def _is_csi(config: Config, format: str | None) -> bool:
 
 def _csi_parts(files: list[tuple[str, BufferedReader]], config: Config, skipped: Counter[str]) -> list[_Part]:
     """The logs of several receivers are read side by side, and those of a lone one in turn."""
-    receivers = config.source.receivers
+    source = config.source
+    assert isinstance(source, CsiSource)
+    receivers = source.receivers
     if not files or (len(receivers) > 1 and len(files) != len(receivers)):
         order = ", ".join(str(receiver.id) for receiver in receivers)
         raise ConfigError(f"give one log for each receiver, in the order of [[source.links]]: nodes {order}")
-    return [_csi_part(group, config, skipped) for group in ([files] if receivers[1:] else zip(files))]
+    return [_csi_part(group, config, source, skipped) for group in ([files] if receivers[1:] else zip(files))]
 
 
-def _csi_part(files: Sequence[tuple[str, BufferedReader]], config: Config, skipped: Counter[str]) -> _Part:
-    source = config.source
+def _csi_part(
+    files: Sequence[tuple[str, BufferedReader]], config: Config, source: CsiSource[Any], skipped: Counter[str]
+) -> _Part:
     logs = [
-        Log(name, file, source.senders(receiver), receiver.offset_s)
+        Log(name, file, source.RADIO, source.senders(receiver), receiver.settings.offset_s)
         for (name, file), receiver in zip(files, source.receivers, strict=True)
     ]
 
@@ -174,7 +180,7 @@ def _own_recording(name: str, file: BufferedReader, config: Config, skipped: Cou
 
 def _decode(events: Iterator[Event], config: Config, skipped: Counter[str]) -> Iterator[Round]:
     """The decoder gets the very times that it got live, so that it rounds them in the same way."""
-    decoder, streams = make_decoder(config), len(config.source.receivers) or 1
+    decoder, streams = make_decoder(config), config.source.streams
     first_s = None
     try:
         for event in events:

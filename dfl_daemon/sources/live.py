@@ -6,14 +6,14 @@ from functools import partial
 
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.site.config import Config
-from dfl_daemon.site.source_settings import SERIAL_FORMATS, Receiver, SourceSettings
+from dfl_daemon.site.csi_settings import CsiSource
+from dfl_daemon.site.ring_settings import SERIAL_FORMATS, LogSource, RingSource
+from dfl_daemon.site.source_settings import SourceSettings
 from dfl_drivers.bare import BareDecoder
+from dfl_drivers.csi.live import CsiDecoder
 from dfl_drivers.errors import DriverError
 from dfl_drivers.esp32_ring import Esp32RingDecoder
 from dfl_drivers.inputs import Reads, reading
-from dfl_drivers.intel5300.live import CsiDecoder
-from dfl_drivers.intel5300.privacy import read_stripped
-from dfl_drivers.log_inputs import FileFollower, listen
 from dfl_drivers.multispin import MultiSpinDecoder
 from dfl_drivers.packets import PacketDecoder
 from dfl_drivers.ports import read_port
@@ -28,9 +28,9 @@ __all__ = ["RoundDecoder", "make_decoder", "open_inputs", "rss_encoding"]
 def make_decoder(config: Config) -> RoundDecoder:
     source, node_ids = config.source, [node.id for node in config.nodes]
     _require_live_format(source)
-    if source.format == "intel5300":
+    if isinstance(source, CsiSource):
         link_slots = [(node_ids.index(link.tx), node_ids.index(link.rx)) for link in source.links]
-        return CsiDecoder([source.senders(rx) for rx in source.receivers], link_slots, source.rate_hz)
+        return CsiDecoder(source.RADIO, source.all_senders, link_slots, source.rate_hz)
     rss = rss_encoding(source)
     packets: PacketDecoder
     try:
@@ -48,7 +48,7 @@ def make_decoder(config: Config) -> RoundDecoder:
     return RingDecoder(packets, RoundAssembler(len(node_ids), rss.decode, source.timeout_s, hopping))
 
 
-def rss_encoding(source: SourceSettings) -> RssEncoding:
+def rss_encoding(source: RingSource) -> RssEncoding:
     return RssEncoding(
         source.rss or ("cc2420" if source.format in ("tinyos", "bare") else "dbm"), source.not_heard
     )
@@ -74,26 +74,15 @@ def open_inputs(
 
 def _inputs(source: SourceSettings) -> list[Callable[[], Reads]]:
     _require_live_format(source)
-    if source.format == "intel5300":
-        return [partial(read_stripped, _log_input(rx), source.senders(rx)) for rx in source.receivers]
+    if isinstance(source, CsiSource):
+        return source.inputs()
     if source.port is None:
         raise ConfigError('[source] needs the gateway\'s port, such as port = "/dev/serial/by-id/..."')
     return [partial(read_port, source.port, source.baud)]
 
 
-def _log_input(receiver: Receiver) -> Callable[[], Reads]:
-    if receiver.file:
-        return FileFollower(receiver.file)
-    if receiver.listen:
-        return partial(listen, receiver.listen)
-    raise ConfigError(
-        f"[[source.links]]: say where the log of receiver {receiver.id} comes from: "
-        'file = "csi.dat", or listen = 8090'
-    )
-
-
 def _require_live_format(source: SourceSettings) -> None:
-    if source.format not in (*SERIAL_FORMATS, "intel5300"):
+    if isinstance(source, LogSource):
         raise ConfigError(
             f"[source] format {source.format} is for files, which `dfl replay` reads. "
             f"A gateway sends one of: {', '.join(SERIAL_FORMATS)}"

@@ -11,7 +11,7 @@ from dfl_drivers.recording import Header, Kind, encode_event, encode_header
 
 # Only what decoding needs: no secrets, and nothing about this machine.
 _KEPT = {"nodes", "source"}
-_LEFT_OUT = {"source": {"port": True, "links": {"__all__": {"file", "listen"}}}}
+_LEFT_OUT = {"source": {"port": True, "links": {"__all__": {"file", "listen", "port"}}}}
 
 
 class Recorder:

@@ -6,10 +6,10 @@ import scipy.io
 from hypothesis import given
 from hypothesis import strategies as st
 
+from dfl_drivers.csi.clock import CardClock
+from dfl_drivers.csi.senders import address_number
 from dfl_drivers.intel5300 import RecordDecoder, encode, encode_frame
-from dfl_drivers.intel5300.clock import CardClock
 from dfl_drivers.intel5300.encoding import encode_record
-from dfl_drivers.intel5300.records import address_number
 from tests.support.csi import OURS, channel, csi_records
 from tests.support.rings import pieces
 

@@ -19,7 +19,7 @@ def test_the_papers_sites_load_and_match_the_simulators(room):
 
 def test_the_csi_site_loads_and_says_where_each_log_comes_from():
     receivers = load_config(CONFIG / "intel5300.toml").source.receivers
-    assert [(rx.id, len(rx.links), bool(rx.file or rx.listen)) for rx in receivers] == [
+    assert [(rx.id, len(rx.links), bool(rx.settings.file or rx.settings.listen)) for rx in receivers] == [
         (3, 2, True),
         (4, 2, True),
     ]

@@ -4,8 +4,8 @@ import pytest
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.sources.live import make_decoder
 from dfl_drivers.intel5300 import encode, encode_frame
+from dfl_drivers.intel5300.encoding import INJECTION_ADDRESS
 from dfl_drivers.intel5300.privacy import Stripper
-from dfl_drivers.intel5300.senders import INJECTION_ADDRESS
 from tests.support.csi import OURS, OURS_TOO, STRANGER, channel, csi_records, csi_site, shape_db
 from tests.support.rings import assert_same_rounds
 

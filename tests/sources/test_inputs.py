@@ -15,9 +15,9 @@ from dfl_daemon.errors import ConfigError
 from dfl_daemon.sources.live import make_decoder, open_inputs
 from dfl_daemon.sources.recorder import Recorder
 from dfl_drivers import ports
+from dfl_drivers.csi.senders import Sender
 from dfl_drivers.intel5300 import RecordDecoder, encode_frame
 from dfl_drivers.intel5300.privacy import Stripper
-from dfl_drivers.intel5300.senders import Sender
 from tests.support.csi import OURS, STRANGER, channel, csi_records, csi_site
 from tests.support.rings import pieces, ring_site
 

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dfl_drivers.csi.senders import address_number
 from dfl_drivers.intel5300.framing import CSI_CODE, FRAME_CODE, HEADER
-from dfl_drivers.intel5300.records import address_number, entry_bits
-from dfl_drivers.intel5300.senders import INJECTION_ADDRESS
+from dfl_drivers.intel5300.records import entry_bits
+
+# In monitor mode the card measures only frames to and from this address, so all senders share it.
+INJECTION_ADDRESS = "00:16:ea:12:34:56"
 
 HIGH_THROUGHPUT = 0x100
 _DATA_FRAME = b"\x08\x00\x00\x00"

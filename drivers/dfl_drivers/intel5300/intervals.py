@@ -9,27 +9,24 @@ at 40 MHz.
 Taking away the mean also takes away shadowing, so the received power is one more channel, "rss".
 """
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dfl_drivers.channels import FIRST_STREAM, CardSubcarrier
+from dfl_drivers.csi.intervals import MAX_CHANNELS, Intervals, runs
 from dfl_drivers.intel5300.records import ANTENNAS, SUBCARRIERS, Records
 from dfl_drivers.rounds import Round
 
 RSS_CHANNEL = "rss"
-MAX_CHANNELS = 512
 RATE_TRIAL_PACKETS = 50
 MIN_USUAL_RATE_SHARE = 0.8
 
 _WIDE = 0x800
 _POWER_RATE_BITS = _WIDE | 0x1F  # the width and the MCS; the guard interval leaves the power alone
-_FIRST_STREAM = {1: 0, 2: 1, 3: 3}
 _MAX_BANDS = (MAX_CHANNELS - 1) // SUBCARRIERS
 
 _IQ = np.arange(1 << 16, dtype="<u2").view(np.int8).reshape(-1, 2).astype(np.float32)
@@ -74,21 +71,16 @@ class UsualRate:
         return matches
 
 
-class Intervals:
-    """A round has the time of its interval's end. An interval with no packet gives no round."""
-
+class CardIntervals(Intervals[Records, _Interval]):
     def __init__(self, links: int, rate_hz: float) -> None:
-        self._links, self._rate_hz = links, rate_hz
-        self._open: defaultdict[int, _Interval] = defaultdict(lambda: _Interval(links))
-        self._first_open = -math.inf
+        super().__init__(links, rate_hz)
+        self._open = defaultdict(lambda: _Interval(links))
         self._usual_rates: defaultdict[int, UsualRate] = defaultdict(UsualRate)
 
-    def add(self, link: int, times_s: NDArray[np.float64], records: Records) -> None:
-        """Times must ascend. A packet that comes too late for its interval joins the first open one."""
-        numbers = np.maximum(np.floor(times_s * self._rate_hz), self._first_open)
+    def _add(self, link: int, numbers: NDArray[np.float64], records: Records) -> None:
         rss_dbm = records.rss_dbm()
         powered = self._usual_rates[link].which(records.headers["rate"]) & np.isfinite(rss_dbm)
-        for number, run in _runs(numbers[powered]):
+        for number, run in runs(numbers[powered]):
             interval = self._open[number]
             interval.rss_sums_dbm[link] += rss_dbm[powered][run].sum()
             interval.rss_packets[link] += run.stop - run.start
@@ -102,11 +94,11 @@ class Intervals:
         level_db = _DB_OF_ENTRY.take(records.iq.view("<u2")[:, :, :streams, :, 0])
         level_db -= level_db.mean(axis=-1, keepdims=True)  # an absent antenna is flat, so it adds nothing
         bands = [
-            (antenna, stream, (link, Band(antenna, _FIRST_STREAM[streams] + stream, wide)))
+            (antenna, stream, (link, Band(antenna, FIRST_STREAM[streams] + stream, wide)))
             for antenna in range(ANTENNAS)
             for stream in range(streams)
         ]
-        for number, run in _runs(numbers):
+        for number, run in runs(numbers):
             interval = self._open[number]
             sums_db, packets = (
                 level_db[run].sum(axis=0, dtype=float),
@@ -119,11 +111,6 @@ class Intervals:
                         interval.sums_db[key] + sum_db if key in interval.sums_db else sum_db
                     )
                     interval.packets[key] += packets[antenna]
-
-    def close_until(self, t_s: float) -> list[Round]:
-        self._first_open = max(self._first_open, float(np.floor(t_s * self._rate_hz)))
-        ended = sorted(number for number in self._open if number < self._first_open)
-        return [self._round((number + 1) / self._rate_hz, self._open.pop(number)) for number in ended]
 
     def _round(self, t_s: float, interval: _Interval) -> Round:
         packets: Counter[Band] = Counter()
@@ -141,25 +128,10 @@ class Intervals:
         return Round(t_s, channels, level_db)
 
 
-def describe(channels: Iterable[str]) -> str:
-    """The set-up that gives these channels, in words."""
-    keys = [key.split("/") for key in channels if key != RSS_CHANNEL]
-    antennas = sorted({antenna for antenna, _, _ in keys})
-    streams = [str(count) for count, first in _FIRST_STREAM.items() if any(int(k[1]) == first for k in keys)]
-    widths = sorted({"40" if int(subcarrier) >= SUBCARRIERS else "20" for _, _, subcarrier in keys})
-    return f"{' or '.join(streams)} stream(s) at {' or '.join(widths)} MHz on antenna {', '.join(antennas)}"
-
-
-def _runs(numbers: NDArray[np.float64]) -> list[tuple[int, slice]]:
-    """Each interval's number, and its packets."""
-    edges = [*np.flatnonzero(np.diff(numbers, prepend=-np.inf)).tolist(), len(numbers)]
-    return [(int(numbers[start]), slice(start, stop)) for start, stop in pairwise(edges)]
-
-
 @lru_cache(maxsize=64)
 def _columns(bands: tuple[Band, ...]) -> tuple[tuple[str, ...], dict[Band, int]]:
     keys = [
-        f"{'ABC'[band.antenna]}/{band.stream}/{subcarrier + SUBCARRIERS * band.wide}"
+        CardSubcarrier("ABC"[band.antenna], band.stream, band.wide, subcarrier).key
         for band in bands
         for subcarrier in range(SUBCARRIERS)
     ]

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from dfl_drivers.csi.senders import NO_SENDER
 from dfl_drivers.intel5300.framing import (
     HEADER,
     NO_FRAME,
@@ -20,7 +21,6 @@ from dfl_drivers.intel5300.framing import (
 )
 
 ANTENNAS, SUBCARRIERS = 3, 30
-NO_SENDER = -1
 SENDER_AT, PAYLOAD_AT = PREFIX_BYTES + 10, PREFIX_BYTES + 24  # in a frame's record
 CHECK_BYTES = 4
 # All that is ever read of a frame. Its CRC is the same at every receiver.
@@ -47,6 +47,10 @@ class Records:
     antennas: NDArray[np.bool_]  # [record, antenna]: which of A, B and C were used
     iq: NDArray[np.int8]  # [record, antenna, stream, subcarrier, (real, imaginary)], 0 where absent
     frames: NDArray[np.void]  # with the fields of `FRAME`; the address is NO_SENDER where none was logged
+
+    @property
+    def stamps_us(self) -> NDArray[np.uint32]:
+        return self.headers["timestamp_us"]
 
     def __len__(self) -> int:
         return len(self.headers)
@@ -153,7 +157,3 @@ def read_frames(framed: Framed) -> NDArray[np.void]:
         first_bytes = np.frombuffer(log, np.uint8)[starts + PAYLOAD_AT].astype(np.int16)
         frames["first_byte"][named] = np.where(sizes > 0, first_bytes, -1)
     return frames
-
-
-def address_number(address: str) -> int:
-    return int(address.replace(":", ""), 16)

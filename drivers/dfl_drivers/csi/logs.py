@@ -8,11 +8,10 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from dfl_drivers.csi.radio import Radio
+from dfl_drivers.csi.receiver import Packets, Receiver
+from dfl_drivers.csi.senders import NO_SENDER, Senders
 from dfl_drivers.errors import DriverError
-from dfl_drivers.intel5300.intervals import Intervals
-from dfl_drivers.intel5300.receiver import Packets, Receiver
-from dfl_drivers.intel5300.records import NO_SENDER
-from dfl_drivers.intel5300.senders import Senders
 from dfl_drivers.rounds import Round
 
 READ_BYTES = 1 << 19
@@ -28,6 +27,7 @@ _Frames = tuple[NDArray[np.int64], NDArray[np.float64]]  # what marks each frame
 class Log:
     name: str
     file: BinaryIO
+    radio: Radio
     senders: Senders
     offset_s: float | None = None  # when it starts, on a clock common to all the logs
 
@@ -35,7 +35,7 @@ class Log:
 def read_logs(logs: Sequence[Log], rate_hz: float, skipped: Counter[str]) -> Iterator[Round]:
     """Time starts at the earliest record. An unfinished last interval is left out."""
     offsets_s = _offsets_s(logs)
-    intervals = Intervals(sum(len(log.senders) for log in logs), rate_hz)
+    intervals = logs[0].radio.intervals(sum(len(log.senders) for log in logs), rate_hz)
     readers = [_our_packets(log, skipped) for log in logs]
     reached_s = dict(enumerate(offsets_s))
     while reached_s:
@@ -49,7 +49,7 @@ def read_logs(logs: Sequence[Log], rate_hz: float, skipped: Counter[str]) -> Ite
 
 
 def _packets(log: Log, counts: Counter[str]) -> Iterator[Packets]:
-    receiver = Receiver(log.senders, counts)
+    receiver = Receiver(log.radio, log.senders, counts)
     size, found, ended = 0, False, False
     while not ended and (found or size < MAX_BYTES_BEFORE_CSI):
         data = log.file.read(READ_BYTES)
@@ -61,7 +61,7 @@ def _packets(log: Log, counts: Counter[str]) -> Iterator[Packets]:
             found = True
             yield packets
     if not found:
-        raise DriverError(f"{log.name} holds no CSI record: is it a log of the Intel 5300 CSI Tool?")
+        raise DriverError(f"{log.name} holds no CSI record: {log.radio.no_records}")
 
 
 def _our_packets(log: Log, skipped: Counter[str]) -> Iterator[Packets]:
@@ -75,8 +75,7 @@ def _our_packets(log: Log, skipped: Counter[str]) -> Iterator[Packets]:
     skipped.update(+counts)
     if not heard:
         raise DriverError(
-            f"{log.name} holds no record from the senders in [[source.links]]: "
-            "check their address, payload_bytes and first_byte, and that it was logged with connector_log=0x5"
+            f"{log.name} holds no record from the senders in [[source.links]]: {log.radio.no_sender}"
         )
 
 
@@ -95,7 +94,7 @@ def _offsets_s(logs: Sequence[Log]) -> list[float]:
         if index not in placed:
             raise DriverError(
                 f"{log.name} shares no frames with the other logs, so there is no telling when it starts: "
-                "log with connector_log=0x5, or give each receiver an offset_s in [[source.links]]"
+                f"{log.radio.no_shared_frames}, or give each receiver an offset_s in [[source.links]]"
             )
     earliest_s = min(placed.values())
     return [placed[index] - earliest_s for index in range(len(logs))]

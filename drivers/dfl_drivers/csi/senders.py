@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dfl_drivers.intel5300.records import NO_SENDER, address_number
-
-NO_LINK = -1
+NO_LINK = NO_SENDER = -1
 TRIAL_RECORDS = 50
 MAX_STRANGER_SHARE = 0.2
 
-# In monitor mode the card measures only frames to and from this address, so all senders share it.
-INJECTION_ADDRESS = "00:16:ea:12:34:56"
+
+def address_number(address: str) -> int:
+    return int(address.replace(":", ""), 16)
 
 
 class Sender(NamedTuple):

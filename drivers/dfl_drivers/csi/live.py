@@ -6,20 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from dfl_drivers.bursts import Bursts
-from dfl_drivers.intel5300.intervals import Intervals
-from dfl_drivers.intel5300.privacy import take_note
-from dfl_drivers.intel5300.receiver import Receiver
-from dfl_drivers.intel5300.senders import NO_LINK, Senders
+from dfl_drivers.csi.radio import Radio
+from dfl_drivers.csi.receiver import Receiver
+from dfl_drivers.csi.senders import NO_LINK, Senders
 from dfl_drivers.rounds import Round
 
-# log_to_file writes 4 KiB at a time, which takes 2 s to fill at ten small records a second.
-LAG_S = 2.5  # is allowed for until a log's own bursts show more
 MAX_CLOCK_DRIFT = 1e-3
 
 
 @dataclass
 class _Stream:
     receiver: Receiver
+    least_lag_s: float
     offset_s: float = math.inf  # from the card's clock to ours
     arrived_s: float = -math.inf
     reached_s: float = -math.inf  # the time of its latest record
@@ -28,7 +26,7 @@ class _Stream:
 
     @property
     def lag_s(self) -> float:
-        return max(LAG_S, self.bursts.patience_s)
+        return max(self.least_lag_s, self.bursts.patience_s)
 
     def align(self, t_s: float, card_s: float) -> None:
         """Delivery only ever adds delay, so the least delay seen is the best guess of the offset."""
@@ -48,19 +46,23 @@ class CsiDecoder:
     """
 
     def __init__(
-        self, receivers: Sequence[Senders], link_slots: Sequence[tuple[int, int]], rate_hz: float
+        self,
+        radio: Radio,
+        receivers: Sequence[Senders],
+        link_slots: Sequence[tuple[int, int]],
+        rate_hz: float,
     ) -> None:
         self._counts: Counter[str] = Counter()
-        self._senders, self._link_slots = receivers, link_slots
-        self._streams = [_Stream(Receiver(senders, self._counts)) for senders in receivers]
-        self._intervals = Intervals(len(link_slots), rate_hz)
+        self._radio, self._senders, self._link_slots = radio, receivers, link_slots
+        self._streams = [self._stream(senders) for senders in receivers]
+        self._intervals = radio.intervals(len(link_slots), rate_hz)
         self._live_until_s: dict[int, float] = {}  # by link
         self._now_s = -math.inf
 
     def feed(self, t_s: float, data: bytes, stream: int = 0) -> list[Round]:
         rounds = self.tick(t_s)
         source = self._streams[stream]
-        packets = source.receiver.feed(take_note(data, self._counts), eager=True)
+        packets = source.receiver.feed(self._radio.take_note(data, self._counts), eager=True)
         self._counts["bytes"] += len(data)
         self._counts["packets"] += int((packets.rows != NO_LINK).sum())
         if len(packets.records):
@@ -75,7 +77,7 @@ class CsiDecoder:
         return self._intervals.close_until(min(sending, default=t_s))
 
     def reset(self, stream: int = 0) -> None:
-        self._streams[stream] = _Stream(Receiver(self._senders[stream], self._counts))
+        self._streams[stream] = self._stream(self._senders[stream])
 
     def counters(self) -> dict[str, int]:
         return {"bytes": 0, "packets": 0, **+self._counts}
@@ -86,3 +88,6 @@ class CsiDecoder:
     def heard_slots(self) -> set[int]:
         live = [link for link, until_s in self._live_until_s.items() if self._now_s <= until_s]
         return {slot for link in live for slot in self._link_slots[link]}
+
+    def _stream(self, senders: Senders) -> _Stream:
+        return _Stream(Receiver(self._radio, senders, self._counts), self._radio.lag_s)

@@ -1,0 +1,1 @@
+"""What all CSI radios share: senders, clocks, and the joining of several receivers into rounds."""
