@@ -1,6 +1,7 @@
 """The empty room: a robust level and noise for each link and channel."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +14,13 @@ from dfl_drivers.channels import Power, Subcarrier, channel_of
 NEPER_DB = 20 / math.log(10)
 OWN_LEVEL_SHARE = 0.15  # of the reference power, so that a strong link's weight is bounded
 BANDS = 3
+POWER_STEP_DB, SUBCARRIER_STEP_DB = 1.0, 0.2
+
+
+def resolution_db(channels: Iterable[str]) -> Floats:
+    """The step to which a radio rounds each."""
+    steps_db = [POWER_STEP_DB if isinstance(channel_of(key), Power) else SUBCARRIER_STEP_DB for key in channels]
+    return np.array(steps_db, np.float32)
 
 
 @dataclass(frozen=True, eq=False)

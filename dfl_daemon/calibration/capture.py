@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from dfl_daemon.arrays import Floats
-from dfl_daemon.calibration.baseline import NEPER_DB, Baseline
+from dfl_daemon.calibration.baseline import NEPER_DB, Baseline, resolution_db
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
 from dfl_drivers.rounds import Round
@@ -49,9 +49,10 @@ class Capture:
         readings_db = np.stack([on_channels(round_, channels) for round_, _ in self._kept])
         steps_db = readings_db - np.stack([on_channels(before, channels) for _, before in self._kept])
         heard = np.isfinite(readings_db).sum(axis=0)
+        least_db = 2 * resolution_db(channels)
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # links never heard
-            level_db, noise_db = _level_and_noise(readings_db)
-            step_db = _level_and_noise(steps_db)[1]
+            level_db, noise_db = _level_and_noise(readings_db, least_db)
+            step_db = _level_and_noise(steps_db, least_db)[1]
         # A slow sender is seldom heard in two rounds in a row, which must not pass for having no noise.
         steps = np.isfinite(steps_db).sum(axis=0)
         step_db = np.where(steps < MIN_READINGS, np.float32(2**0.5) * noise_db, step_db)
@@ -86,10 +87,10 @@ def on_channels(round_: Round, channels: tuple[str, ...]) -> Floats:
     return padded[:, [column.get(key, -1) for key in channels]]
 
 
-def _level_and_noise(values_db: Floats) -> tuple[Floats, Floats]:
+def _level_and_noise(values_db: Floats, least_reach_db: Floats) -> tuple[Floats, Floats]:
     """A clipped mean: as robust as the median, and finer than the radio's 1 dB steps."""
     median_db = np.nanmedian(values_db, axis=0)
-    reach_db = np.maximum(2.0, 5 * np.nanmedian(np.abs(values_db - median_db), axis=0))
+    reach_db = np.maximum(least_reach_db, 5 * np.nanmedian(np.abs(values_db - median_db), axis=0))
     clipped_db = np.clip(values_db, median_db - reach_db, median_db + reach_db)
     return np.nanmean(clipped_db, axis=0), np.nanstd(clipped_db, axis=0)
 

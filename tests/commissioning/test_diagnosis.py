@@ -202,7 +202,7 @@ def test_real_recordings_have_no_finding(data, name):
     paths = [path for path in (data / name).iterdir() if "truth" not in path.name and path.stem != "nodes"]
     assert paths
     for path in paths:
-        assert not level_findings(judged(*real_rounds(data / name, path)), is_ring=True), path
+        assert not level_findings(judged(*real_rounds(data / name, path)), site().source), path
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ def test_swaps_in_real_recordings_are_named(data, file, least):
         nodes_m = mesh.nodes_m.copy()
         nodes_m[[first, second]] = nodes_m[[second, first]]
         levels.mesh = replace(mesh, nodes_m=nodes_m)
-        found = level_findings(levels, is_ring=True)
+        found = level_findings(levels, site().source)
         assert all(f"Nodes {mesh.node_ids[first]} and {mesh.node_ids[second]} " in f.cause for f in found)
         named.append(bool(found))
     print(f"{file}: {sum(named)} of {len(named)} swaps named")

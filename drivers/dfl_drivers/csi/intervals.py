@@ -17,7 +17,7 @@ IntervalT = TypeVar("IntervalT")
 
 
 class Intervals(ABC, Generic[RecordsT, IntervalT]):
-    """A round has the time of its interval's end. An interval with no packet gives no round."""
+    """A round has the time of its interval's end. An interval with no usable packet gives no round."""
 
     _open: dict[int, IntervalT]  # by number
 
@@ -32,14 +32,15 @@ class Intervals(ABC, Generic[RecordsT, IntervalT]):
     def close_until(self, t_s: float) -> list[Round]:
         self._first_open = max(self._first_open, float(np.floor(t_s * self._rate_hz)))
         ended = sorted(number for number in self._open if number < self._first_open)
-        return [self._round((number + 1) / self._rate_hz, self._open.pop(number)) for number in ended]
+        rounds = (self._round((number + 1) / self._rate_hz, self._open.pop(number)) for number in ended)
+        return [round_ for round_ in rounds if round_]
 
     @abstractmethod
     def _add(self, link: int, numbers: NDArray[np.float64], records: RecordsT) -> None:
         """`numbers` has each record's interval."""
 
     @abstractmethod
-    def _round(self, t_s: float, interval: IntervalT) -> Round: ...
+    def _round(self, t_s: float, interval: IntervalT) -> Round | None: ...
 
 
 def runs(numbers: NDArray[np.float64]) -> list[tuple[int, slice]]:

@@ -5,6 +5,7 @@ also removes shadowing, so the RSSI is one more channel. Chips differ in which s
 empty, and one that reads zero is "not heard".
 """
 
+import math
 from collections import Counter, defaultdict
 from functools import lru_cache
 from typing import NamedTuple
@@ -18,7 +19,10 @@ from dfl_drivers.esp32_csi.lines import UNSTATED, Records
 from dfl_drivers.rounds import Round
 
 JUNK_SUBCARRIERS = 2  # some chips overwrite the first word
-ROUGH = 4.0  # times the roughness of an interval's smoothest packet; more is interference
+ROUGH = 5.0  # times the roughness of a link's smoothest packets of late; more is interference
+ROUGHER_PER_S = 2.5  # nepers; so soon is a link's lasting roughness taken for its own
+LEAST_ROUGHNESS = 0.01
+MEMORY_S = 1.0
 MAX_BATCHES = 256  # of one link and type in an interval
 
 
@@ -60,6 +64,7 @@ class BoardIntervals(Intervals[Records, _Interval]):
     def __init__(self, links: int, rate_hz: float) -> None:
         super().__init__(links, rate_hz)
         self._open = defaultdict(lambda: defaultdict(list))
+        self._smoothest: dict[tuple[int, PacketType], tuple[float, float]] = {}  # when, and how rough
 
     def _add(self, link: int, numbers: NDArray[np.float64], records: Records) -> None:
         types = list(zip(*(records.frames[field].tolist() for field in _TYPE_FIELDS), strict=True))
@@ -70,14 +75,19 @@ class BoardIntervals(Intervals[Records, _Interval]):
                 if len(batches := self._open[number][link, PacketType(*kind)]) < MAX_BATCHES:
                     batches.append(_Batch._make(values[run] for values in batch))
 
-    def _round(self, t_s: float, interval: _Interval) -> Round:
+    def _round(self, t_s: float, interval: _Interval) -> Round | None:
         packets: Counter[PacketType] = Counter()
         rates, found = defaultdict(set), {}
         for (link, kind), batches in interval.items():
             batch = _Batch(*map(np.concatenate, zip(*batches, strict=True))) if batches[1:] else batches[0]
-            _, rate, _ = found[link, kind] = _typical(batch)
+            if not (clean := self._clean(t_s, (link, kind), batch.roughness)).any():
+                continue
+            _, rate, _ = found[link, kind] = _typical(batch, clean)
             packets[kind] += len(batch.rate)
             rates[kind].add(rate)
+        self._smoothest = {key: then for key, then in self._smoothest.items() if t_s - then[0] < MEMORY_S}
+        if not found:
+            return None
         kept: list[tuple[PacketType, tuple[int, ...]]] = []
         room = MAX_CHANNELS
         for kind, _ in packets.most_common():
@@ -89,6 +99,14 @@ class BoardIntervals(Intervals[Records, _Interval]):
             if kind in shapes:
                 level_db[link, shapes[kind]], level_db[link, powers[kind, rate]] = shape_db, rssi_dbm
         return Round(t_s, channels, level_db)
+
+    def _clean(self, t_s: float, key: tuple[int, PacketType], roughness: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Which packets no burst has hit."""
+        then_s, then = self._smoothest.get(key, (t_s, math.inf))
+        risen = then * math.exp(ROUGHER_PER_S * min(t_s - then_s, MEMORY_S))
+        smoothest = max(min(float(roughness.min()), risen), LEAST_ROUGHNESS)
+        self._smoothest[key] = t_s, smoothest
+        return roughness <= ROUGH * smoothest
 
 
 def _batch(records: Records) -> _Batch:
@@ -102,9 +120,8 @@ def _batch(records: Records) -> _Batch:
     return _Batch(shape, (bend * bend).sum(axis=1), frames["rssi"], rate)
 
 
-def _typical(batch: _Batch) -> tuple[NDArray[np.float32], int, float]:
+def _typical(batch: _Batch, clean: NDArray[np.bool_]) -> tuple[NDArray[np.float32], int, float]:
     """The shape in dB, and the commonest rate with its RSSI: senders change their power with their rate."""
-    clean = batch.roughness <= ROUGH * batch.roughness.min()
     ranked = np.sort(batch.shape[clean], axis=0)
     low, high = ranked[(len(ranked) - 1) // 2], ranked[len(ranked) // 2]
     shape_db = 20 * np.log10(np.where(low > 0, (low + high) / 2, np.nan))
