@@ -88,3 +88,4 @@ bench: .venv/bench-installed
 	$(BENCH).scaling
 	$(BENCH).commands
 	$(BENCH).firmware
+	$(BENCH).esp32_csi

@@ -19,7 +19,9 @@ POWER_STEP_DB, SUBCARRIER_STEP_DB = 1.0, 0.2
 
 def resolution_db(channels: Iterable[str]) -> Floats:
     """The step to which a radio rounds each."""
-    steps_db = [POWER_STEP_DB if isinstance(channel_of(key), Power) else SUBCARRIER_STEP_DB for key in channels]
+    steps_db = [
+        POWER_STEP_DB if isinstance(channel_of(key), Power) else SUBCARRIER_STEP_DB for key in channels
+    ]
     return np.array(steps_db, np.float32)
 
 

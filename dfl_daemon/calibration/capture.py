@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from dfl_daemon.arrays import Floats
-from dfl_daemon.calibration.baseline import NEPER_DB, Baseline, resolution_db
+from dfl_daemon.calibration.baseline import NEPER_DB, POWER_STEP_DB, Baseline, resolution_db
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
 from dfl_drivers.rounds import Round
@@ -18,6 +18,7 @@ ENOUGH_PAIRS_PER_NODE = 3  # or half of all pairs; in a large building most are 
 STIRRED_DB = 4.0
 STIRRED_SHARE = 0.017  # of a round's readings; a walker stirs 3% or more, and wind up to 1%
 STIRRED_S = 2.0
+RMS_PER_MEDIAN = 1.4826  # of the size of Gaussian noise
 
 
 class Capture:
@@ -53,6 +54,9 @@ class Capture:
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # links never heard
             level_db, noise_db = _level_and_noise(readings_db, least_db)
             step_db = _level_and_noise(steps_db, least_db)[1]
+            # Subcarriers are fine enough for a median, which a moment's motion does not inflate.
+            if (shapes := least_db < POWER_STEP_DB).any():
+                step_db[:, shapes] = RMS_PER_MEDIAN * np.nanmedian(np.abs(steps_db[..., shapes]), axis=0)
         # A slow sender is seldom heard in two rounds in a row, which must not pass for having no noise.
         steps = np.isfinite(steps_db).sum(axis=0)
         step_db = np.where(steps < MIN_READINGS, np.float32(2**0.5) * noise_db, step_db)

@@ -69,6 +69,8 @@ def _components(config: Config) -> Json:
         "availability_mode": "all",
     }
     entities = {key: entity | sensing for key, entity in _area(base, "", "").items()}
+    if config.source.links:
+        entities["breathing_rate"] = _breathing_rate(base) | sensing
     for zone in config.zones:
         area = _area(f"{base}/zone/{zone.id}", f"zone_{zone.id}_", zone.name or zone.id)
         entities |= {key: entity | sensing for key, entity in area.items()}
@@ -100,6 +102,18 @@ def _area(topic: str, key: str, name: str) -> Json:
         f"{key}occupancy": entity("binary_sensor", "occupancy", device_class="occupancy"),
         f"{key}motion": entity("binary_sensor", "motion", device_class="motion"),
         f"{key}count": entity("sensor", "count", state_class="measurement", icon="mdi:account-multiple"),
+    }
+
+
+def _breathing_rate(base: str) -> Json:
+    return {
+        "platform": "sensor",
+        "name": "Breathing rate",
+        "state_topic": f"{base}/breathing_rate",
+        "unit_of_measurement": "breaths/min",
+        "state_class": "measurement",
+        "icon": "mdi:lungs",
+        "enabled_by_default": False,
     }
 
 

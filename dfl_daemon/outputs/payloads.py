@@ -28,7 +28,10 @@ class TargetPayload(TypedDict):
 
 
 class PositionsPayload(TypedDict):
-    """One round. `presence`, `motion` and `count` are null when the data cannot tell."""
+    """One round. `presence`, `motion` and `count` are null when the data cannot tell.
+
+    `breathing_rate` is in breaths a minute, and is there only while it is sure.
+    """
 
     schema: Literal[1]
     site: str
@@ -37,6 +40,7 @@ class PositionsPayload(TypedDict):
     motion: bool | None
     count: int | None
     targets: list[TargetPayload]
+    breathing_rate: NotRequired[int]
     time: NotRequired[str]
     simulated: NotRequired[Literal[True]]
 
@@ -77,11 +81,18 @@ def positions(config: Config, snapshot: Snapshot, unix_s: float | None = None) -
             for target in estimate.targets
         ],
     }
+    if rate := breathing_rate(snapshot):
+        payload["breathing_rate"] = rate
     if unix_s is not None:
         payload["time"] = iso_time(unix_s)
     if config.site.simulated:
         payload["simulated"] = True
     return payload
+
+
+def breathing_rate(snapshot: Snapshot) -> int | None:
+    estimate = snapshot.estimate
+    return round(estimate.breaths_per_min) if estimate.presence and estimate.breaths_per_min else None
 
 
 def event(config: Config, happened: Event, unix_s: float) -> EventPayload:

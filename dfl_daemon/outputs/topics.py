@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 
 from dfl_daemon.outputs import diagnostics
-from dfl_daemon.outputs.payloads import encode, positions
+from dfl_daemon.outputs.payloads import breathing_rate, encode, positions
 from dfl_daemon.outputs.report import Report
 from dfl_daemon.site.config import Config
 from dfl_daemon.tracking.snapshot import AreaState, Snapshot
@@ -74,6 +74,8 @@ class Topics:
         rest = self._diagnostics(report)
         rest |= self._new({"problem": spell(bool(health.problems)), "tamper": spell(bool(health.tamper))})
         rest |= self._areas(snapshot)
+        if self._config.source.links:
+            rest |= self._new({"breathing_rate": spell(breathing_rate(snapshot))})
         self._last = snapshot
         # `sensing` vouches for the rest, so it is the last to come and the first to go.
         ordered = rest | changed if snapshot.sensing else changed | rest

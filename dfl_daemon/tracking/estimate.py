@@ -52,3 +52,4 @@ class Estimate:
     baseline_stale: bool = False
     disturbances: tuple[Disturbance, ...] = ()
     hidden_m: Floats | None = None  # [spot, (x, y)]: where the live links would not show a person
+    breaths_per_min: float | None = None  # of one person at rest, while the links show it plainly

@@ -48,7 +48,8 @@ class LoneLinks:
         first, second = step[:, self._neighbours[0]], step[:, self._neighbours[1]]
         # Jagged changes make a little of the smooth part by chance, and that much does not count.
         chance = self._mesh.fold((first - second) ** 2) / np.sqrt(self._neighbours.shape[1])
-        return np.maximum(self._mesh.fold(first * second) - chance, 0) / SMOOTH_RATIO**2
+        smooth: Floats = np.maximum(self._mesh.fold(first * second) - chance, 0)
+        return smooth / SMOOTH_RATIO**2
 
     def change(self, background: Background) -> float:
         power = self._mesh.fold((background.unexplained_db / self._noise_db) ** 2)

@@ -48,15 +48,23 @@ def find_rhythm(series_db: Floats) -> Rhythm:
     # A rhythm that has stopped is no one's breath.
     clarity = np.minimum(whole, 2 * recent)[:, 1:-1] * dips
     best = clarity.max(axis=1)
-    at = np.arange(len(main)), (clarity >= best[:, None] - TOLERANCE).argmax(axis=1)
+    at = np.arange(len(main)), (dips & (clarity >= best[:, None] - TOLERANCE)).argmax(axis=1)
     between = (before - after)[at] / (2 * np.maximum((before + after - 2 * here)[at], 1e-9))
+    lags = _LAGS[1:-1][at[1]] + between.clip(-1, 1)
     swing_db = series_db.std(axis=2).max(axis=1)
-    return Rhythm(best * (swing_db > LEAST_SWING_DB), (_LAGS[1:-1][at[1]] + between.clip(-1, 1)) * SAMPLE_S)
+    return Rhythm(best * (swing_db > LEAST_SWING_DB), np.maximum(lags * SAMPLE_S, SHORTEST_S))
+
+
+def restlessness(series_db: Floats) -> float:
+    """The power of the most restless link's changes, over that of its noise. Any length will do."""
+    series_db = _filled(series_db)
+    noise_db2 = np.mean(np.diff(series_db, 2) ** 2, axis=2) / 6 + (LEAST_SWING_DB / 2) ** 2
+    return float((series_db.var(axis=2) / noise_db2).mean(axis=1).max())
 
 
 def _filled(series_db: Floats) -> Floats:
     """Each gap gets the reading before it. A feature that was seldom heard is flat."""
-    heard = np.isfinite(series_db)
-    latest = np.maximum.accumulate(np.where(heard, np.arange(SAMPLES), heard.argmax(axis=2)[..., None]), 2)
-    usable = heard.sum(axis=2, keepdims=True) * SAMPLE_S >= SAMPLES * SAMPLE_S / 4
+    heard, samples = np.isfinite(series_db), series_db.shape[2]
+    latest = np.maximum.accumulate(np.where(heard, np.arange(samples), heard.argmax(axis=2)[..., None]), 2)
+    usable = heard.sum(axis=2, keepdims=True) >= samples / 4
     return np.where(usable, np.take_along_axis(series_db, latest, 2), 0).astype(float)

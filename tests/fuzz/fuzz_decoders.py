@@ -21,11 +21,14 @@ with atheris.instrument_imports(include=["dfl_drivers", "dfl_daemon.sources"]):
     from dfl_drivers import recording, tinyos
     from dfl_drivers.delimited import read_table
     from dfl_drivers.errors import DriverError
+    from dfl_drivers.esp32_csi.lines import MAX_LINE_BYTES
+    from dfl_drivers.esp32_csi.port import LineStripper
     from dfl_drivers.esp32_ring import roster_id
     from dfl_drivers.intel5300 import RecordDecoder, encode_frame
     from dfl_drivers.intel5300.privacy import Stripper
     from dfl_firmware import wire
     from tests.support.csi import OURS, channel, csi_records, csi_site
+    from tests.support.esp32_csi import FORMATS, board_site, decoded, line, spectrum
     from tests.support.rings import heard_dbm, packets_of, ring_site
 
 SCRATCH = tempfile.TemporaryDirectory()
@@ -89,6 +92,14 @@ def csi(config, data):
     whole.scaled_csi()
 
 
+def esp32_csi(config, data):
+    saved(config, data)
+    live(config, data)
+    live(config, LineStripper([]).feed(data))
+    if len(data) < MAX_LINE_BYTES:
+        assert decoded([data]) == decoded(chunks(data))
+
+
 def own_recording(config, data):
     """The first line is the description, and each further one a kind, a stream, a time and bytes."""
     saved(config, data)
@@ -115,6 +126,7 @@ def targets():
     events = b"".join(b"\n\x04\0" + np.float64(n).tobytes() + b"".join(ring["bare"]) for n in range(2))
     head = b"\x01" + roster_id([1, 2, 3]).to_bytes(2, "little") + b"\0\0"
     reports = b"\n".join(head + bytes([n % 3, 1 + n // 3 % 3, 200, 200, 200]) for n in range(18))
+    lines = b"".join(line(format, spectrum(16), 70_000 * n) for n, format in enumerate(FORMATS))
     return {
         "esp32-ring": (partial(esp32_framed, ring_site(3, format="esp32-ring")), reports),
         "tinyos": (partial(framed, ring_site(3)), bodies),
@@ -124,6 +136,7 @@ def targets():
         "link-table": (partial(saved, ring_site(2)), b"-50 -60 100\n-51 127 200\n-52 -61 3e2\n"),
         "table": (table, b'Title\nT;x (m);"y"\n1,5;2;3\n2;;\n'),
         "intel5300": (partial(csi, csi_site()), b"".join(encode_frame(OURS) + record for record in log)),
+        "esp32-csi": (partial(esp32_csi, board_site()), lines),
         "recording": (partial(own_recording, ring_site(3)), description + events),
     }
 

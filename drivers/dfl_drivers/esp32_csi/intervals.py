@@ -100,7 +100,9 @@ class BoardIntervals(Intervals[Records, _Interval]):
                 level_db[link, shapes[kind]], level_db[link, powers[kind, rate]] = shape_db, rssi_dbm
         return Round(t_s, channels, level_db)
 
-    def _clean(self, t_s: float, key: tuple[int, PacketType], roughness: NDArray[np.float32]) -> NDArray[np.bool_]:
+    def _clean(
+        self, t_s: float, key: tuple[int, PacketType], roughness: NDArray[np.float32]
+    ) -> NDArray[np.bool_]:
         """Which packets no burst has hit."""
         then_s, then = self._smoothest.get(key, (t_s, math.inf))
         risen = then * math.exp(ROUGHER_PER_S * min(t_s - then_s, MEMORY_S))

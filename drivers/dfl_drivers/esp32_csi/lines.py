@@ -55,7 +55,7 @@ _DROPPED = b'"\0'  # quotes, and the other half of UTF-16
 _HEX = np.array([int(chr(byte), 16) if chr(byte) in "0123456789abcdefABCDEF" else -1 for byte in range(256)])
 _MAC_BYTES = 17
 _MAC_DIGITS = np.flatnonzero(np.arange(_MAC_BYTES) % 3 < 2)
-_BASE64 = re.compile(rb"CSI_DATA,(?:[^,]*,){27}(?:-?\d+,-?\d+,)?([A-Za-z0-9+/]{32,}=*)")
+_BASE64 = re.compile(rb"CSI_DATA,(?:[^,]*,){26,28}? ?([A-Za-z0-9+/]{32,}=*)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +75,10 @@ class Records:
 
     def csi(self) -> NDArray[np.complex64]:
         """[record, subcarrier], for records of one length."""
-        rows = self.values.take(self.frames["start"][:, None] + (np.arange(self.frames["count"][0]) ^ 1))
-        return np.asarray(rows, np.float32).view(np.complex64)
+        rows = sliding_window_view(self.values, self.frames["count"][0])[self.frames["start"]]
+        pairs = rows.view(np.uint32)
+        swapped = (pairs << np.uint32(16) | pairs >> np.uint32(16)).view(np.int16)
+        return np.asarray(swapped, np.float32).view(np.complex64)
 
 
 class LineDecoder:

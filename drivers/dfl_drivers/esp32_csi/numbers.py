@@ -17,10 +17,12 @@ class Numbers:
         self.commas = text == ord(",")
         self.others = ~(digit | minus | self.commas | (text == ord(" ")))  # no list of numbers has these
 
-        # Each byte gets the value of the number that ends on it. Index 4 lines up with the text's own.
+        # Each byte gets the value of the number that ends on it.
         figure *= digit.view(np.uint8)
         pair = (figure[1:] + figure[:-1] * np.uint8(10)) * digit[1:].view(np.uint8)
-        size = (pair[1:-2] * digit[3:-1].view(np.uint8)).astype(np.int16)
+        self._value = np.zeros(len(text), np.int16)
+        size = self._value[4:]
+        size[:] = pair[1:-2] * digit[3:-1].view(np.uint8)
         size *= 100
         size += pair[3:]
         negative, unbroken = np.zeros(len(size), bool), digit[4:]
@@ -28,13 +30,12 @@ class Numbers:
             negative |= unbroken & minus[4 - back : -back]
             unbroken = unbroken & digit[4 - back : -back]
         size *= 1 - 2 * negative.view(np.int8)
-        self._value = size
         self.long_at: Places = np.flatnonzero(unbroken) + 4  # within numbers that are not short
         self.ends: Places = np.flatnonzero(digit[:-1] > digit[1:])
 
     def short(self, ends: Places) -> NDArray[np.int16]:
         """The numbers of up to four digits whose last digits are at these places."""
-        return np.asarray(self._value.take(ends - 4))
+        return np.asarray(self._value.take(ends))
 
     def long(self, ends: Places) -> NDArray[np.int64]:
         """The same for up to twelve digits."""

@@ -1,0 +1,87 @@
+"""Boards on pseudo-terminals, the real daemon and a real broker; and several receivers' files."""
+
+import json
+import os
+import pty
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dfl_daemon.errors import ConfigError
+from dfl_daemon.outputs.home_assistant import announcement
+from dfl_daemon.simulation.rooms import random_room
+from dfl_daemon.simulation.scenario import Scenario
+from dfl_daemon.simulation.walkers import random_walkers
+from dfl_daemon.site.config import load_config
+from tests.support.broker import Broker, Subscriber
+from tests.support.daemon import Daemon, dfl, write_site
+from tests.support.esp32_csi import room_lines
+
+
+def test_occupancy_follows_real_lines_on_a_serial_port(data, tmp_path):
+    room, (board, port) = data / "esp32-room", pty.openpty()
+
+    def play(name, topic, text):
+        for line in (room / name).read_bytes().splitlines(keepends=True)[:2000]:
+            os.write(board, line)
+            time.sleep(0.009)
+            if (messages := seen.on(topic)) and messages[-1].text == text:
+                return
+        pytest.fail(f"{topic} never was {text}")
+
+    with Broker(tmp_path) as broker, Subscriber(broker.port) as seen, open(board), open(port):  # noqa: PTH123
+        source = f'format = "esp32-csi"\nlinks = [{{tx = 1, rx = 2, port = "{os.ttyname(port)}"}}]'
+        site_file = write_site(tmp_path, [(0, 0), (3, 0)], source, f"[mqtt]\nport = {broker.port}")
+        dfl("calibrate", "-c", site_file, "--from", room / "vacio_01.csv", "--until", 30)
+        with Daemon(site_file):
+            play("vacio_02.csv", "occupancy", "OFF")
+            assert "ON" not in [message.text for message in seen.on("occupancy")]
+            play("mov_01.csv", "motion", "ON")
+            seen.wait_state("breathing_rate", "None")
+            seen.wait_state("sensing", "offline")
+
+
+def test_one_sender_and_eight_receivers_place_a_simulated_walker(tmp_path):
+    room, receivers = random_room(1, nodes=9), range(2, 10)
+    links = "".join(f"\n[[source.links]]\ntx = 1\nrx = {rx}" for rx in receivers)
+    site_file = write_site(tmp_path, room.nodes_m, f'format = "esp32-csi"{links}')
+
+    def logs(scenario, seconds):
+        printed = zip(*(lines for _, lines in room_lines(scenario, receivers, seconds)), strict=True)
+        for rx, lines in zip(receivers, printed, strict=True):
+            (path := tmp_path / f"{rx}.txt").write_bytes(b"".join(lines[rx:]))
+            yield path
+
+    dfl("calibrate", "-c", site_file, *(arg for path in logs(Scenario(room), 8) for arg in ("--from", path)))
+    walk = Scenario(room, walkers := random_walkers(room, 1, 25, start_s=-3, seed=1))
+    lines = list(map(json.loads, dfl("replay", "-c", site_file, *logs(walk, 20)).stdout.splitlines()))[30:]
+    spots_m = np.array([walkers[0].position(line["t"]) for line in lines if line["targets"]])
+    found_m = [(line["targets"][0]["x"], line["targets"][0]["y"]) for line in lines if line["targets"]]
+    error_m, guess_m = (np.linalg.norm(spots_m - each, axis=1).mean() for each in (found_m, spots_m.mean(0)))
+    assert len(found_m) > 0.9 * len(lines)
+    assert error_m < guess_m  # the best that any one spot does
+
+
+def test_the_sample_site_has_a_breathing_rate_that_is_off_by_default():
+    site = load_config(Path(__file__).parents[2] / "config" / "esp32-csi.toml")
+    entity = json.loads(announcement(site)[0].payload)["components"]["breathing_rate"]
+    assert (entity["enabled_by_default"], entity["state_topic"]) == (False, "dfl/bedroom/breathing_rate")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("", r"esp32-csi needs a \[\[source.links\]\]"),
+        (
+            "links = [{tx = 1, rx = 2, prot = 'a'}]",
+            r"\[source\] links #1 prot: unknown key; did you mean port",
+        ),
+        ("links = [{tx = 1, rx = 2, port = 'a'}, {tx = 1, rx = 3, port = 'a'}]", "the same port"),
+        ("links = [{tx = 1, rx = 2}, {tx = 3, rx = 2}]", "sender's own address"),
+    ],
+)
+def test_mistakes_in_the_links_are_named(tmp_path, keys, message):
+    with pytest.raises(ConfigError, match=message):
+        load_config(write_site(tmp_path, [(0, 0), (3, 0), (0, 3)], f'format = "esp32-csi"\n{keys}'))
