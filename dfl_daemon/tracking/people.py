@@ -17,6 +17,7 @@ from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.background import Background
+from dfl_daemon.tracking.breathing import Breathing
 from dfl_daemon.tracking.disturbances import Disturbances
 from dfl_daemon.tracking.estimate import Estimate, NodeFault, Target
 from dfl_daemon.tracking.likelihood import Scene
@@ -59,6 +60,7 @@ class People:
             self._disturbances = Disturbances(baseline)
         self._manager = TrackManager(self._sensor.to_way_in_m)
         self._signatures = Signatures(mesh, self._background, self._sensor, self._manager)
+        self._breathing = Breathing(baseline, self._background, self._sensor, self._manager)
         if drift:
             self._signatures.restore(drift)
         self._needed = max(1, MIN_LIVE * np.count_nonzero(np.isfinite(mesh.fold(baseline.level_db))))
@@ -74,7 +76,8 @@ class People:
 
     def take(self, round_: Round) -> None:
         background, round_s = self._background, self.window.round_s
-        clean_db: Floats = on_channels(round_, self._baseline.channels) - background.expected_db
+        self._breathing.take(round_.t_s, level_db := on_channels(round_, self._baseline.channels))
+        clean_db: Floats = level_db - background.expected_db
         self._left_db = clean_db
         if self._disturbances:
             clean_db = self._disturbances.remove(round_.t_s, self._left_db)
@@ -99,8 +102,9 @@ class People:
                 self._look_again(gap=True)
             return Estimate(self._t_s, live_pairs=live, node_faults=self._faults)
         self._seeing_s, stir = self._t_s, self._step(dt_s)
+        self._breathing.weigh(stir, self._settled)
         people = self._manager.people
-        if not people and self._undecided():
+        if not people and (self._undecided() or self._breathing.in_doubt):
             return Estimate(self._t_s, live_pairs=live, node_faults=self._faults)
         self._note_motion(people, stir)
         targets = tuple(self._target(track) for track in people if track.particles)
@@ -116,6 +120,7 @@ class People:
             baseline_stale=self._stale,
             disturbances=self._disturbances.recent(self._t_s) if self._disturbances else (),
             hidden_m=self._hidden_m,
+            breaths_per_min=self._breathing.per_min,
         )
 
     @cached_property
@@ -221,6 +226,7 @@ class People:
         loose, watching = [track for track in people if not track.anchored], self._looked_s > p.DRIFT_S / 2
         for track in people:
             arrived, self._newest_id = track.id > self._newest_id and watching, max(track.id, self._newest_id)
+            arrived &= track is not self._breathing.found  # a sleeper must not switch the light on
             if arrived or track.moving > 0.5 or (stir > 1 and loose == [track]):
                 track.moved_s = self._t_s
 
