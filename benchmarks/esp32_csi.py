@@ -71,8 +71,8 @@ def live(folder, walkers, seconds):
             if t_s >= WARM_UP_S and not used_s:
                 used_s.append(sum(process.cpu_times()[:2]))
         share = (sum(process.cpu_times()[:2]) - used_s[0]) / seconds
-        status = daemon.status()
-        print(f"{walkers} walking: {share:.1%} of a core; {status}")
+        packets_hz = daemon.status()["health"]["packets_hz"]
+        print(f"{walkers} walking: {share:.1%} of a core, at {packets_hz:.0f} packets a second")
 
 
 def main():

@@ -14,7 +14,7 @@ from dfl_drivers.esp32_csi.lines import MARK, MAX_LINE_BYTES
 from dfl_drivers.inputs import Reads
 from dfl_drivers.ports import read_port
 
-GATHER_S = 0.08  # lines are much cheaper to decode many at a time
+GATHER_S = 0.15  # lines are much cheaper to decode many at a time
 UNREAD_BITS = 20_480  # half of what Linux holds for a port before it stops the flow
 
 _ADDRESS = re.compile(rb",((?:[0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2}),")
