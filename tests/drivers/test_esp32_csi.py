@@ -58,6 +58,7 @@ def test_damaged_lines_are_counted(format):
         good[:-40] + BOOT + good[-40:],
         good.replace(b"-50", b"-500"),
         good.replace(b"00:00,", b"00:0,"),
+        line(format, spectrum(), 1234567).replace(b"1234567", b"1.234.567"),
     ]
     assert decoded([b"".join(damaged) + good]) == (decoded([good])[0], {"damaged_lines": len(damaged)})
 

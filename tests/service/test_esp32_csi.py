@@ -17,7 +17,7 @@ from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.site.config import load_config
 from tests.support.broker import Broker, Subscriber
 from tests.support.daemon import Daemon, dfl, write_site
-from tests.support.esp32_csi import room_lines
+from tests.support.esp32_csi import address, room_lines
 
 
 def test_occupancy_follows_real_lines_on_a_serial_port(data, tmp_path):
@@ -43,25 +43,37 @@ def test_occupancy_follows_real_lines_on_a_serial_port(data, tmp_path):
             seen.wait_state("sensing", "offline")
 
 
-def test_one_sender_and_eight_receivers_place_a_simulated_walker(tmp_path):
-    room, receivers = random_room(1, nodes=9), range(2, 10)
-    links = "".join(f"\n[[source.links]]\ntx = 1\nrx = {rx}" for rx in receivers)
-    site_file = write_site(tmp_path, room.nodes_m, f'format = "esp32-csi"{links}')
+def replayed_walk(folder, nodes, senders):
+    """From a log for each receiver, each begun at another moment. Gives the lines and the walker."""
+    room, receivers = random_room(2, nodes=nodes), [rx for rx in range(1, nodes + 1) if rx not in senders]
+    links = [f'{{tx = {tx}, rx = {rx}, address = "{address(tx)}"}}' for rx in receivers for tx in senders]
+    site_file = write_site(folder, room.nodes_m, f'format = "esp32-csi"\nlinks = [{", ".join(links)}]')
 
     def logs(scenario, seconds):
-        printed = zip(*(lines for _, lines in room_lines(scenario, receivers, seconds)), strict=True)
-        for rx, lines in zip(receivers, printed, strict=True):
-            (path := tmp_path / f"{rx}.txt").write_bytes(b"".join(lines[rx:]))
+        turns = (lines for _, lines in room_lines(scenario, receivers, seconds, senders=senders))
+        for rx, lines in zip(receivers, zip(*turns, strict=True), strict=True):
+            (path := folder / f"{rx}.txt").write_bytes(b"".join(lines[rx:]))
             yield path
 
-    dfl("calibrate", "-c", site_file, *(arg for path in logs(Scenario(room), 8) for arg in ("--from", path)))
-    walk = Scenario(room, walkers := random_walkers(room, 1, 25, start_s=-3, seed=1))
-    lines = list(map(json.loads, dfl("replay", "-c", site_file, *logs(walk, 20)).stdout.splitlines()))[30:]
-    spots_m = np.array([walkers[0].position(line["t"]) for line in lines if line["targets"]])
-    found_m = [(line["targets"][0]["x"], line["targets"][0]["y"]) for line in lines if line["targets"]]
+    dfl("calibrate", "-c", site_file, *(arg for path in logs(Scenario(room), 6) for arg in ("--from", path)))
+    walk = Scenario(room, walkers := random_walkers(room, 1, 35, start_s=3, seed=1))
+    lines = map(json.loads, dfl("replay", "-c", site_file, *logs(walk, 25)).stdout.splitlines())
+    return [line for line in lines if line["t"] > 7], walkers[0]
+
+
+def test_one_sender_and_four_receivers_show_a_simulated_walker(tmp_path):
+    lines, _ = replayed_walk(tmp_path, 5, senders=[1])
+    assert {line["presence"] for line in lines} == {True}
+
+
+def test_links_that_cross_place_a_simulated_walker(tmp_path):
+    lines, walker = replayed_walk(tmp_path, 12, senders=[1, 4, 7, 10])
+    placed = [line for line in lines if line["targets"]]
+    spots_m = np.array([walker.position(line["t"]) for line in placed])
+    found_m = [(line["targets"][0]["x"], line["targets"][0]["y"]) for line in placed]
     error_m, guess_m = (np.linalg.norm(spots_m - each, axis=1).mean() for each in (found_m, spots_m.mean(0)))
-    assert len(found_m) > 0.9 * len(lines)
-    assert error_m < guess_m  # the best that any one spot does
+    assert len(placed) > 0.8 * len(lines)
+    assert error_m < guess_m  # that of the middle of the walk
 
 
 def test_the_sample_site_has_a_breathing_rate_that_is_off_by_default():

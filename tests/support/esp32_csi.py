@@ -61,17 +61,25 @@ def board_site(*links, nodes_m=((0, 0), (3, 0), (0, 3))):
     )
 
 
-def room_lines(scenario, receivers, seconds, packet_hz=20, start_s=0.0):
-    """For each packet of node 1, its time and the line of each receiver. Each has a clock of its own."""
-    links = np.array([(0, rx - 1) for rx in receivers])
+def address(node):
+    return f"1a:00:00:00:00:{node:02x}"
+
+
+def room_lines(scenario, receivers, seconds, packet_hz=20, senders=(1,)):
+    """For each turn of the senders, its time and the text of each receiver. Each has its own clock."""
+    links = np.array([(tx - 1, rx - 1) for rx in receivers for tx in senders])
     band, rng = Band(CARRIER_HZ + SPACING_HZ * OFFSETS, np.zeros(64)), np.random.default_rng(scenario.seed)
-    clocks_us, times_s = rng.integers(2**32, size=len(links)), ticks(1 / packet_hz, seconds, start_s)
+    clocks_us, times_s = rng.integers(2**32, size=256)[links[:, 1]], ticks(1 / packet_hz, seconds)
     for instant in scenario.instants(times_s, links, band, np.zeros(1), np.zeros(len(links), int), rng):
         signal = instant.field * 10 ** ((instant.gain_db + LOUDER_DB) / 20)
         rms = np.sqrt(np.mean(np.abs(signal) ** 2, axis=1, keepdims=True))
         gain = 25 / rms * rng.uniform(0.8, 1.2, rms.shape) * np.exp(2j * np.pi * rng.random(rms.shape))
         csi = (signal * gain + rng.normal(0, 0.6, (*signal.shape, 2)) @ [1, 1j]) * LIVE
         rssi = np.rint(20 * np.log10(rms[:, 0]) + rng.normal(0, 0.4, len(links))).astype(int)
-        sent, stamps_us = round(instant.t_s * packet_hz), clocks_us + 1e6 * instant.t_s
-        rows = zip(csi, stamps_us, rssi, strict=True)
-        yield instant.t_s, [line("esp-csi", row, stamp_us, sent, dbm) for row, stamp_us, dbm in rows]
+        sent, stamps_us = round(instant.t_s * packet_hz), clocks_us + 1e6 * instant.t_s + links[:, 0]
+        rows = zip(csi, stamps_us, rssi, links[:, 0] + 1, strict=True)
+        lines = [line("esp-csi", row, stamp_us, sent, dbm, address(tx)) for row, stamp_us, dbm, tx in rows]
+        yield (
+            instant.t_s,
+            [b"".join(lines[at : at + len(senders)]) for at in range(0, len(lines), len(senders))],
+        )

@@ -169,9 +169,9 @@ def _read_fields(
     short = dict(zip(layout.short, numbers.short(numeric[:, 2:]).T, strict=True))
     for name in _SHORT:
         frames[name][lines] = short.get(name, UNSTATED)
-    frames["stamp_us"][lines] = numbers.long(numeric[:, 0])  # esp-csi prints it signed
+    frames["stamp_us"][lines], before = numbers.long(numeric[:, 0])  # esp-csi prints it signed
     if layout.sent:
-        frames["check"][lines] = numbers.long(numeric[:, 1])
+        frames["check"][lines] = numbers.long(numeric[:, 1])[0]
     mac = _HEX.take(text.take(last_bytes[:, layout.mac, None] + (_MAC_DIGITS + 1 - _MAC_BYTES)))
     frames["address"][lines] = mac @ 16 ** np.arange(len(_MAC_DIGITS))[::-1]
 
@@ -180,4 +180,5 @@ def _read_fields(
     if fields == TOOL_FIELDS:
         complete |= (count == TOOL_VALUES) & (short["len"] > TOOL_VALUES)
     plausible = (rssi >= RSSI_DBM[0]) & (rssi <= RSSI_DBM[1]) & (mac.min(axis=1) >= 0)
+    plausible &= before - last_bytes[:, layout.stamp - 1] <= len(", ")  # the time is all of its field
     return np.asarray(complete & plausible & numbers.digit.take(numeric).all(axis=1))

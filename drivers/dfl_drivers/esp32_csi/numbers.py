@@ -37,10 +37,11 @@ class Numbers:
         """The numbers of up to four digits whose last digits are at these places."""
         return np.asarray(self._value.take(ends))
 
-    def long(self, ends: Places) -> NDArray[np.int64]:
-        """The same for up to twelve digits."""
+    def long(self, ends: Places) -> tuple[NDArray[np.int64], Places]:
+        """The same for up to twelve digits, and the place before each number."""
         before = ends[:, None] - np.arange(3 * SHORT_DIGITS + 1)
         digits = self.digit.take(before).argmin(axis=1)
         groups = np.abs(self.short(before[:, :-1:SHORT_DIGITS])) * (digits[:, None] > (0, 4, 8))
         size = groups @ np.array([1, 10**4, 10**8])
-        return np.asarray(np.where(self._minus.take(ends - digits), -size, size))
+        negative = self._minus.take(ends - digits)
+        return np.where(negative, -size, size), ends - digits - negative
