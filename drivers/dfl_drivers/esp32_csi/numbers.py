@@ -11,21 +11,22 @@ SHORT_DIGITS = 4
 
 class Numbers:
     def __init__(self, text: NDArray[np.uint8]) -> None:
-        figure = text - np.uint8(ord("0"))
-        self.digit = digit = figure < 10
-        self._minus = minus = text == ord("-")
-        self.commas = text == ord(",")
-        self.others = ~(digit | minus | self.commas | (text == ord(" ")))  # no list of numbers has these
+        # One block for all, which the allocator keeps for the next text. Many small ones it gives back.
+        work = np.zeros((8, len(text)), np.uint8)
+        digit, minus, self.commas, self.others, negative = work[:5].view(bool)
+        figure, self._value = np.subtract(text, ord("0"), out=work[5]), work[6:].ravel().view(np.int16)
+        self.digit, self._minus = np.less(figure, 10, out=digit), np.equal(text, ord("-"), out=minus)
+        np.equal(text, ord(","), out=self.commas)
+        np.invert(digit | minus | self.commas | (text == ord(" ")), out=self.others)  # no list has these
 
         # Each byte gets the value of the number that ends on it.
         figure *= digit.view(np.uint8)
         pair = (figure[1:] + figure[:-1] * np.uint8(10)) * digit[1:].view(np.uint8)
-        self._value = np.zeros(len(text), np.int16)
         size = self._value[4:]
         size[:] = pair[1:-2] * digit[3:-1].view(np.uint8)
         size *= 100
         size += pair[3:]
-        negative, unbroken = np.zeros(len(size), bool), digit[4:]
+        negative, unbroken = negative[4:], digit[4:]
         for back in range(1, SHORT_DIGITS + 1):
             negative |= unbroken & minus[4 - back : -back]
             unbroken = unbroken & digit[4 - back : -back]

@@ -15,7 +15,8 @@ from dfl_drivers.inputs import Reads
 from dfl_drivers.ports import read_port
 
 GATHER_S = 0.15  # lines are much cheaper to decode many at a time
-UNREAD_BITS = 20_480  # half of what Linux holds for a port before it stops the flow
+UNREAD_BYTES = 3072  # of the 4,096 that Linux holds for a port before it stops the flow
+BITS_A_BYTE = 10
 
 _ADDRESS = re.compile(rb",((?:[0-9A-Fa-f]{2}:){5}[0-9A-Fa-f]{2}),")
 
@@ -54,5 +55,5 @@ def read_lines(port: str, baud: int, addresses: Collection[str]) -> Reads:
             if time.monotonic() - given_s >= GATHER_S:
                 yield stripper.feed(gathered)
                 gathered, given_s = b"", time.monotonic()
-            if 0 < 10 * len(data) < 1.5 * UNREAD_BITS:
-                time.sleep(min(UNREAD_BITS / baud, GATHER_S))
+            if 0 < len(data) <= UNREAD_BYTES:
+                time.sleep(min(BITS_A_BYTE * UNREAD_BYTES / baud, GATHER_S))
