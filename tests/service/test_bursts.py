@@ -1,5 +1,6 @@
 """A CSI logger that writes 4 KiB at a time, through the worker on a clock that the test moves."""
 
+import numpy as np
 import pytest
 
 from dfl_daemon.calibration.capture import Capture
@@ -20,8 +21,10 @@ def play(hz, shape, moving_s=()):
     """Every snapshot, until long after the logger has stopped."""
     site, snapshots, now_s = csi_site(), [], 0.0
     times_s = [n / hz for n in range(LOGGED_S * hz)]
+    bend = np.arange(30) / 5  # a body changes neighbouring subcarriers alike
     log = [
-        encode(channel(n * (int(t_s) in moving_s), *shape), int(1e6 * t_s)) for n, t_s in enumerate(times_s)
+        encode(channel(0, *shape) * (1 + (int(t_s) in moving_s) * np.sin(bend + 2 * n) / 2), int(1e6 * t_s))
+        for n, t_s in enumerate(times_s)
     ]
     capture, decoder = Capture(Mesh.of(site)), make_decoder(site)
     for t_s, record in zip(times_s[: 30 * hz], log, strict=False):
