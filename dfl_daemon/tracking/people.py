@@ -37,7 +37,10 @@ MAX_STEP_S = 5.0
 
 
 def gives_positions(mesh: Mesh) -> bool:
-    return len(mesh.pairs) >= MIN_PAIRS and bool(mesh.depth_m(mesh.nodes_m.mean(axis=0)) >= MIN_DEPTH_M)
+    """Links that all share one node never cross, so they tell a bearing at best."""
+    if len(mesh.pairs) < MIN_PAIRS or mesh.incidence.all(axis=0).any():
+        return False
+    return bool(mesh.depth_m(mesh.nodes_m.mean(axis=0)) >= MIN_DEPTH_M)
 
 
 class People:

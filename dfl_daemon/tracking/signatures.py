@@ -124,14 +124,7 @@ class Signatures:
                 track.states = track.signature.states
             else:
                 self._weigh(track, change, loose, track is last and track.still_s < quiet_s + p.SETTLE_S)
-        heirs: list[Track] = []
-        for track in sorted(loose, key=lambda track: (not track.counted, -track.existence)):
-            bodies = heirs + [other for other in manager.people if other.anchored]
-            taken = any(track.apart_m(other.position_m) < p.BODY_M for other in bodies)
-            # Things do not come by themselves, so a change beside someone at rest is their own.
-            shift = manager.people and track.person < DOUBT and not (walked or track.signature)
-            if track.existence > 0.5 and not shift and not (taken and not (track.counted and track.walked)):
-                heirs.append(track)
+        heirs = self._remaining(loose, walked)
         known = manager.people or any(track.signature or track.person > 0.5 for track in heirs)
         # Whoever has gone meanwhile leaves the error of their signature behind.
         least = PLAIN if any(track.signature for track in loose) else 1
@@ -160,6 +153,23 @@ class Signatures:
         if self._heirs:
             self._give(change_db, self._parts)
         return bool(self._heirs)
+
+    def _remaining(self, loose: list[Track], walked: bool) -> list[Track]:
+        """The tracks that stand for a body of their own."""
+        people = self._manager.people
+        heirs: list[Track] = []
+        for track in sorted(loose, key=lambda track: (not track.counted, -track.existence)):
+            # Things do not come by themselves, so a change beside someone at rest is their own.
+            shift = people and track.person < DOUBT and not (walked or track.signature)
+            if track.existence < 0.5 or shift:
+                continue
+            bodies = heirs + [other for other in people if other.anchored]
+            twin = next((other for other in bodies if track.apart_m(other.position_m) < p.BODY_M), None)
+            if not twin or (track.counted and track.walked):
+                heirs.append(track)
+            elif track.counted and twin.particles and not twin.anchored:  # one wide body, as two columns
+                twin.particles.gather_at((twin.position_m + track.position_m) / 2)
+        return heirs
 
     def _give(self, change_db: Floats, parts: Floats) -> None:
         for track, part in zip(self._heirs, parts, strict=True):

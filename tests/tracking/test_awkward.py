@@ -13,6 +13,7 @@ from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.estimator import make_estimator
+from dfl_daemon.tracking.people import gives_positions
 from dfl_drivers.rounds import Round, ring_links
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -102,3 +103,9 @@ def test_the_grid_interpolates_planes_and_finds_its_lattice(width_m, depth_m, x_
     assert apart_m[grid.cell_at(point_m)] == pytest.approx(apart_m.min())
     nearest_m = centres_m[grid.lattice(stride).ravel()[grid.nearest_of_lattice(stride)]]
     assert np.abs(nearest_m - centres_m).max() <= 0.25 * (stride // 2) + 1e-9
+
+
+def test_links_that_all_share_one_node_give_no_positions():
+    nodes_m, star = LAYOUTS["square"], np.array([(0, receiver) for receiver in range(1, 8)])
+    assert gives_positions(Mesh(tuple(range(8)), nodes_m, ring_links(8)))
+    assert not gives_positions(Mesh(tuple(range(8)), nodes_m, star))
