@@ -43,7 +43,7 @@ WALK_MPS = 0.8  # RMS on each axis
 LINGER_MPS = 0.18  # the same, for someone who is not walking
 TURN_S = 2.5  # how long a velocity lasts
 SWERVE_PER_S = 0.008  # sharp turns, and our own mistakes
-RADIUS_SCALE = 2.0  # ratio; particles know only the errors that change from round to round
+RADIUS_SCALE = 2.1  # ratio; particles know only the errors that change from round to round
 
 # How states change
 PASS_PER_S = 0.08  # coming or going, at a way in

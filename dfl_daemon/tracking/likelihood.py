@@ -53,7 +53,11 @@ class Likelihood:
                 # So is a person's worth of change at a start, where the mesh is too thin to refute it.
                 thin = 1 / (1 + p.OWN_SPREAD**2 / track.reading.body_variance)
                 nats[STANDING] += p.ROUND_NATS * thin * (1 - company[index])
-            nats = scene.weight * (nats + powers[index])
+            nats += powers[index]
+            if company[index] > 0.5 and track.has_stayed:
+                # Whoever has stopped here cannot have gone, and beside others may not show when they lie.
+                nats[LYING] = max(nats[LYING], nats[GONE])
+            nats *= scene.weight
             nats[THING] = _of_thing(
                 track, scene, nats, powers[index] * (company[index] > 0.5), sum(people) - people[index]
             )

@@ -88,6 +88,10 @@ class TrackManager:
             track.weigh(verdict.nats)
             track.support = track.support * math.exp(-dt_s / p.SETTLE_S) + verdict.support
             track.walked |= track.moving > 0.9
+            if track.counted and track.states[states.STANDING] > DOUBT and track.reading.body > 0.5:
+                track.stood_m = track.position_m
+            elif track.stood_m is not None and track.apart_m(track.stood_m) > p.APART_M:
+                track.stood_m = None
             track.age_s, track.rounds = track.age_s + dt_s, track.rounds + 1
             track.apart_s += dt_s * track.moving * max(1 - 2 * track.reading.overlap, 0)
             body = min(max(track.reading.body, -0.5), 1.5)
@@ -165,7 +169,7 @@ class TrackManager:
         track.apart_s, old.apart_s = old.apart_s, 0.0
         track.signature, track.rival = old.signature, None
         track.states = states.of(moving=person, standing=1e-3, lying=1e-4, gone=1 - person + 1e-3)
-        old.id, old.counted, old.signature, old.rival = 0, False, None, track
+        old.id, old.counted, old.signature, old.rival, old.stood_m = 0, False, None, track, None
         there = 0.5 if old.shown > p.LYING else 0.01
         was = states.of(*old.states[:THING].tolist())
         old.states = there * (two * was + (1 - two) * states.of(thing=1)) + (1 - there) * states.of(gone=1)

@@ -51,6 +51,7 @@ class Track:
         self.id = 0  # until it is confirmed
         self.counted = False  # as a person, in what is published
         self.walked = False
+        self.stood_m: Floats | None = None  # where it was last seen to stand, until it walks away
         self.rival: Track | None = None  # the track whose person this may be
         self.signature: Signature | None = None
         self.anchored = False  # the signature holds, so the body is where it was
@@ -81,6 +82,12 @@ class Track:
     @property
     def moving(self) -> float:
         return float(self.states[MOVING])
+
+    @property
+    def has_stayed(self) -> bool:
+        """A person who was seen to stop here, or much of whose signature still shows."""
+        shows = self.signature and (self.signature.share or 0) > 0.45
+        return self.counted and bool(self.stood_m is not None or shows)
 
     def apart_m(self, spot_m: Floats) -> float:
         """Without positions, everything is in one place."""

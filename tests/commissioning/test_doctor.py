@@ -81,6 +81,7 @@ def test_beside_the_daemon(tmp_path):
         assert list(fixes(rig.site_file)) == ["silent_nodes"]
         assert [message.text for message in rig.seen.on("status")] == ["online"]
         rig.gateway.unplug()
+        rig.seen.wait_state("sensing", "offline")
         assert list(fixes(rig.site_file, "--seconds", 1)) == ["port"]
         assert daemon.process.poll() is None
 

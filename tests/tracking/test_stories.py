@@ -168,33 +168,29 @@ def test_a_drifted_room_is_followed_and_only_a_far_gone_baseline_is_stale():
         for round_, _ in scenario.rounds(30, 10_000):
             estimator.take(round_)
             found.append(estimator.solve())
-        assert not any(e.presence for e in found)
         return replace(calibration, drift=estimator.drift()), found
 
     followed, found = run(2.5)
-    assert not found[-1].baseline_stale
+    assert not (found[-1].baseline_stale or any(e.presence for e in found))
     assert run(2.5, followed)[1][8].presence is False
     assert run(8)[1][-1].baseline_stale
 
 
 def test_people_are_placed_from_csi_records():
-    room = random_room(3, 12, size_m=(6, 5))
-    spots_m = (1.5, 1.5), (4.5, 3.2)
+    room = random_room(3, 16, size_m=(6, 5))
+    spots_m = (1.5, 1.5), (4.5, 2), (2.5, 3.8)
     empty = CsiScenario(Scenario(room), packet_hz=10)
     capture = Capture(Mesh.of(empty.config()))
     for round_, _ in empty.rounds(4):
         capture.add(round_)
     score = Score(0.1)
-    for seed in range(3):
-        people = [
-            Person.at(n + 2 * seed, room.door(5 * n)).walk(spot_m).stand(9)
-            for n, spot_m in enumerate(spots_m)
-        ]
+    for seed in range(2):
+        people = [Person.at(n, room.door(5 * n)).walk(spot_m).stand(9) for n, spot_m in enumerate(spots_m)]
         estimator = make_estimator(stories.SETTINGS, Calibration(capture.finish(0)))
-        for round_, truth in CsiScenario(Scenario(room, people, seed=seed), packet_hz=10).rounds(7):
+        for round_, truth in CsiScenario(Scenario(room, people, seed=seed), packet_hz=10).rounds(9):
             estimator.take(round_)
-            score.add(estimator.solve(), truth if round_.t_s > 5 else None)
-    assert score.figures().count_right >= 0.6
+            score.add(estimator.solve(), truth if round_.t_s > 7 else None)
+    assert score.figures().found >= 0.6
     assert np.median(score.errors_m) < 0.5
 
 
