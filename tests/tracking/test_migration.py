@@ -16,7 +16,7 @@ from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.site.config import load_config
 from dfl_daemon.site.mesh import Mesh
 
-HERE = Path(__file__).parent
+SAMPLES = Path(__file__).parents[1] / "samples"
 BED_M, CHAIR_M = (1.5, 1.5), (3.5, 3.2)
 
 
@@ -38,8 +38,8 @@ def test_a_sleeper_and_a_chair_of_version_1_carry_over(tmp_path, asleep):
 
 
 def test_the_drift_of_version_2(tmp_path):
-    files = Store(HERE / "version-1").files() | {DRIFT: (HERE / "version-2" / DRIFT).read_bytes()}
-    drift = parse_files(files, Mesh.of(load_config(HERE / "version-1" / "site.toml"))).drift
+    files = Store(SAMPLES / "version-1").files() | {DRIFT: (SAMPLES / "version-2" / DRIFT).read_bytes()}
+    drift = parse_files(files, Mesh.of(load_config(SAMPLES / "version-1" / "site.toml"))).drift
     assert drift.spots_m == pytest.approx(np.array([[1, 1.2]]), abs=0.4)
     assert (drift.person[0] > 0.9, drift.signatures_db.shape) == (True, (1, 56, 1))
     assert np.nanmin(drift.signatures_db) < -3
