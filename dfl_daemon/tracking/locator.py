@@ -52,7 +52,7 @@ class Locator:
         self._rng = np.random.default_rng(0)
         self._unsearched_s = 0.0
         self._population = 1.0  # the solver's, carried from round to round
-        self._heard = np.isfinite(mesh.fold(baseline.level_db))
+        self._heard = baseline.heard_pairs
         # Wind and the like last for a few rounds, so a mean keeps a part of the noise.
         self._mean_noise_db2 = np.nan_to_num(mesh.fold((baseline.fade * baseline.noise_db) ** 2)) / 2
         self._unrest = 1 + 2 * float(window.step_noise_db2.mean()) / p.QUIET_DB2

@@ -5,9 +5,9 @@ import numpy as np
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.tracking.coverage import SILENT_ROUNDS, SILENT_S
 from dfl_daemon.tracking.estimate import NodeFault
 
-SILENT_S, SILENT_ROUNDS = 3.0, 8
 CHANGED_DB = 1.0  # on the node's median link: the radio's own step
 CHANGED_RATIO = 5.0  # over the median node's; a person, even beside a node, changes the others' links too
 MIN_PAIRS = 5  # with fewer, one person can block most of a node's links
@@ -18,7 +18,7 @@ class NodeWatch:
 
     def __init__(self, baseline: Baseline) -> None:
         self._mesh = mesh = baseline.mesh
-        self._ends = mesh.incidence.T * np.isfinite(mesh.fold(baseline.level_db))  # [slot, pair]
+        self._ends = mesh.incidence.T * baseline.heard_pairs  # [slot, pair]
         self._linked = self._ends.any(axis=1)
         self._unheard_s, self._changed_s = np.zeros((2, len(mesh.node_ids)))
         self._silent, self._changed = np.zeros((2, len(mesh.node_ids)), bool)

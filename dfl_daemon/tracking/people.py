@@ -66,7 +66,7 @@ class People:
         self._breathing = Breathing(baseline, self._background, self._sensor, self._manager)
         if drift:
             self._signatures.restore(drift)
-        self._needed = max(1, MIN_LIVE * np.count_nonzero(np.isfinite(mesh.fold(baseline.level_db))))
+        self._needed = max(1, MIN_LIVE * np.count_nonzero(baseline.heard_pairs))
         self._left_db: Floats = np.full_like(baseline.level_db, np.nan)
         self._change_db: Floats = self._left_db
         self._faults: tuple[NodeFault, ...] = ()
