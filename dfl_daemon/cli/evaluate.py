@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 
 from dfl_daemon.cli.options import ConfigOption, FormatOption, JsonOption, load_site
-from dfl_daemon.cli.playback import calibration_for, play
+from dfl_daemon.cli.playback import (
+    CellOption,
+    MethodOption,
+    SolverOption,
+    calibration_for,
+    play,
+    with_options,
+)
 from dfl_daemon.cli.progress import report_skipped, tracked
 from dfl_daemon.errors import DflError
 from dfl_daemon.learning.accuracy import GOSPA_CUTOFF_M, Score
@@ -46,6 +53,9 @@ def evaluate(
         bool, typer.Option("--current", help="Use the site's calibration, not the one in the recording.")
     ] = False,
     as_json: JsonOption = False,
+    solver: SolverOption = None,
+    method: MethodOption = None,
+    cell_m: CellOption = None,
 ) -> None:
     """Measure the accuracy on a recording of your own site.
 
@@ -56,11 +66,13 @@ def evaluate(
     Examples:
       dfl evaluate walk.dfl --truth walk.csv
       dfl evaluate walk.dfl --truth walk.csv --current --json
+      dfl evaluate walk.dfl --truth walk.csv --solver laplace
     """
     with open_recording(files, load_site(config_file), format_) as recording:
-        truth = read_truth(truth_file, Mesh.of(recording.config))
+        config = with_options(recording.config, solver, method, cell_m)
+        truth = read_truth(truth_file, Mesh.of(config))
         calibration = calibration_for(recording, current)
-        pipeline, score = Pipeline(recording.config, calibration), Score(calibration.baseline.round_s)
+        pipeline, score = Pipeline(config, calibration), Score(calibration.baseline.round_s)
         for snapshot in play(pipeline, tracked(recording.rounds(), "Evaluating", recording.progress)):
             score.add(snapshot.estimate, truth.at(snapshot.t_s))
         report_skipped(recording.skipped)

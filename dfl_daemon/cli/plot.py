@@ -9,13 +9,22 @@ from typing import Annotated
 import typer
 
 from dfl_daemon.cli.options import ConfigOption, FormatOption, finite, load_site, seconds_option
-from dfl_daemon.cli.playback import calibration_for, play
-from dfl_daemon.cli.progress import report_skipped, tracked
+from dfl_daemon.cli.playback import (
+    CellOption,
+    MethodOption,
+    SolverOption,
+    calibration_for,
+    play,
+    with_options,
+)
+from dfl_daemon.cli.progress import remark, report_skipped, tracked
 from dfl_daemon.commissioning.history import History
 from dfl_daemon.commissioning.picture_files import STILLS, require_drawable
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.learning.truth import Truth, read_truth
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.tracking.snapshot import Snapshot
 
@@ -38,17 +47,26 @@ def plot(
     current: Annotated[
         bool, typer.Option("--current", help="Use the site's calibration, as for replay.")
     ] = False,
+    truth_file: Annotated[
+        Path | None,
+        typer.Option("--truth", metavar="CSV", help="Also draw the true routes, as for evaluate."),
+    ] = None,
+    solver: SolverOption = None,
+    method: MethodOption = None,
+    cell_m: CellOption = None,
 ) -> None:
     """Draw a recording's tracks, image and occupancy heat map, or animate it.
 
     \b
     Examples:
       dfl plot walk.dfl --output walk.png
+      dfl plot walk.dfl --truth walk.csv --method paper --output paper.png
       dfl plot night.dfl --start 3600 --until 3900 --speed 10 --output ghost.gif
     """
     require_drawable(output, (*STILLS, ".gif"))
     with open_recording(files, load_site(config_file), format_) as recording:
-        config = recording.config
+        config = with_options(recording.config, solver, method, cell_m)
+        truth = read_truth(truth_file, Mesh.of(config)) if truth_file else Truth({})
         pipeline = Pipeline(config, calibration_for(recording, current))
         assert pipeline.estimator
         rounds = tracked(recording.rounds(), "Drawing", recording.progress)
@@ -56,8 +74,10 @@ def plot(
         snapshots = (snapshot for snapshot in play(pipeline, rounds) if snapshot.t_s >= start_s)
         if not (first := next(snapshots, None)):
             raise ConfigError("the recording has no round between --start and --until")
-        history = History(pipeline.estimator.grid, pipeline.silent_after_s)
-        _draw(output, config, history, chain([first], snapshots), at_s, speed)
+        history = History(pipeline.estimator.grid, pipeline.silent_after_s, truth)
+        _draw(output, config, history, chain([first], snapshots), at_s, speed, truth)
+    if truth_file and not truth.overlaps(first.t_s, pipeline.last_round_s):
+        remark(f"{truth_file} covers no drawn round: its t must be seconds since the recording's start.")
     report_skipped(recording.skipped)
     print(output)
 
@@ -69,16 +89,17 @@ def _draw(
     snapshots: Iterator[Snapshot],
     at_s: float | None,
     speed: float,
+    truth: Truth,
 ) -> None:
     from dfl_daemon.commissioning import animation, canvas, pictures  # they need the extra
 
     if output.suffix.lower() == ".gif":
         with canvas.replacing(output) as file:
-            animation.write_gif(file, config, history.grid, snapshots, speed)
+            animation.write_gif(file, config, history.grid, snapshots, speed, truth)
         return
     shown = None
     for snapshot in snapshots:
         history.add(snapshot)
         if at_s is not None and (not shown or snapshot.t_s <= at_s):
             shown = snapshot
-    canvas.save(pictures.recording_picture(config, history, shown or history.clearest()), output)
+    canvas.save(pictures.recording_picture(config, history, shown or history.clearest(), truth), output)

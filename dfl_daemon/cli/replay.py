@@ -8,7 +8,14 @@ from typing import Annotated
 import typer
 
 from dfl_daemon.cli.options import ConfigOption, FormatOption, load_site
-from dfl_daemon.cli.playback import calibration_for, play
+from dfl_daemon.cli.playback import (
+    CellOption,
+    MethodOption,
+    SolverOption,
+    calibration_for,
+    play,
+    with_options,
+)
 from dfl_daemon.cli.progress import report_skipped, tracked
 from dfl_daemon.outputs.export import exporting
 from dfl_daemon.outputs.payloads import encode, positions
@@ -27,6 +34,9 @@ def replay(
         Path | None,
         typer.Option("--export", metavar="FILE.npz", help="Also save y, the dictionaries and the images."),
     ] = None,
+    solver: SolverOption = None,
+    method: MethodOption = None,
+    cell_m: CellOption = None,
 ) -> None:
     """Print one JSON line for each round of a recording. Changes no state, and needs no broker.
 
@@ -34,10 +44,11 @@ def replay(
     Examples:
       dfl replay walk.dfl > walk.jsonl
       dfl replay --config lab.toml walk.csv | jq .count
+      dfl replay walk.dfl --solver laplace --method paper --cell 0.25
       dfl replay walk.dfl --export walk.npz > walk.jsonl
     """
     with open_recording(files, load_site(config_file), format_) as recording, ExitStack() as stack:
-        config = recording.config
+        config = with_options(recording.config, solver, method, cell_m)
         pipeline = Pipeline(config, calibration_for(recording, current))
         export = export_file and stack.enter_context(
             exporting(export_file, pipeline.mesh, pipeline.estimator)

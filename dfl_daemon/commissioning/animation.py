@@ -11,7 +11,8 @@ from PIL import GifImagePlugin, Image
 
 from dfl_daemon.commissioning.canvas import draw_cells, draw_site, new_figure, track_colour
 from dfl_daemon.commissioning.history import Moment
-from dfl_daemon.commissioning.pictures import target_circle, trails
+from dfl_daemon.commissioning.pictures import target_circle, trails, true_spots
+from dfl_daemon.learning.truth import Truth
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.tracking.snapshot import Snapshot
@@ -21,12 +22,12 @@ TRAIL_FRAMES = 15
 
 
 def write_gif(
-    file: IO[bytes], config: Config, grid: Grid, snapshots: Iterable[Snapshot], speed: float
+    file: IO[bytes], config: Config, grid: Grid, snapshots: Iterable[Snapshot], speed: float, truth: Truth
 ) -> None:
     """Pillow's own `save` would hold every frame in memory."""
     stage = _Stage(config, grid)
     for index, (snapshot, seconds) in enumerate(_frames(snapshots, speed)):
-        frame = stage.draw(snapshot).quantize(128, Image.Quantize.FASTOCTREE)
+        frame = stage.draw(snapshot, truth).quantize(128, Image.Quantize.FASTOCTREE)
         if not index:
             file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0})[0])
         file.writelines(
@@ -66,7 +67,7 @@ class _Stage:
         self._plan = self._canvas.copy_from_bbox(figure.bbox)  # type: ignore[no-untyped-call]
         self._recent: deque[Moment] = deque(maxlen=TRAIL_FRAMES)
 
-    def draw(self, snapshot: Snapshot) -> Image.Image:
+    def draw(self, snapshot: Snapshot, truth: Truth) -> Image.Image:
         axes, estimate = self._axes, snapshot.estimate
         self._canvas.restore_region(self._plan)  # type: ignore[no-untyped-call]
         if estimate.image is not None:
@@ -78,6 +79,7 @@ class _Stage:
             axes.add_line(Line2D(*np.transpose(route), color=track_colour(track)))
             for track, route in trails(self._recent).items()
         ]
+        lines.append(axes.add_line(true_spots(truth, snapshot.t_s)))
         for artist in [*lines, *(axes.add_patch(target_circle(target)) for target in estimate.targets)]:
             axes.draw_artist(artist)
             artist.remove()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dfl_daemon.learning.truth import Truth
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.tracking.estimate import Target
 from dfl_daemon.tracking.snapshot import Snapshot
@@ -23,9 +24,9 @@ class Moment(NamedTuple):
 class History:
     """`moments` thins out evenly as it fills. The heat map counts every round."""
 
-    def __init__(self, grid: Grid, gap_s: float) -> None:
+    def __init__(self, grid: Grid, gap_s: float, truth: Truth | None = None) -> None:
         """A step of more than `gap_s` is a gap in the data, and nobody is credited with its time."""
-        self.grid, self._gap_s = grid, gap_s
+        self.grid, self._gap_s, self._truth = grid, gap_s, truth or Truth({})
         self.moments: list[Moment] = []
         self.occupied_s = np.zeros(len(grid.centres_m))
         self._best_with: dict[int, Snapshot] = {}  # by the number of tracks
@@ -41,7 +42,7 @@ class History:
                 self.occupied_s[self.grid.cell_at(np.array([target.x_m, target.y_m]))] += step_s
         tracks = len(estimate.targets)
         self._rounds_with[tracks] += 1
-        self._best_with[tracks] = max(self._best_with.get(tracks, snapshot), snapshot, key=_clarity)
+        self._best_with[tracks] = max(self._best_with.get(tracks, snapshot), snapshot, key=self._clarity)
         if self._rounds % self._stride == 0:
             people = float(estimate.count or estimate.presence or 0) if known else math.nan
             self.moments.append(Moment(snapshot.t_s, people, estimate.targets, self._unbroken))
@@ -62,6 +63,6 @@ class History:
         lasting = [tracks for tracks, rounds in self._rounds_with.items() if rounds >= usual / 4]
         return self._best_with[max(lasting)]
 
-
-def _clarity(snapshot: Snapshot) -> tuple[bool, float]:
-    return snapshot.sensing, -sum(target.radius_m for target in snapshot.estimate.targets)
+    def _clarity(self, snapshot: Snapshot) -> tuple[bool, bool, float]:
+        radii_m = sum(target.radius_m for target in snapshot.estimate.targets)
+        return snapshot.sensing, bool(self._truth.at(snapshot.t_s)), -radii_m

@@ -3,12 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, LogNorm, PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, Patch
 from matplotlib.ticker import LogLocator, MaxNLocator
 from scipy.ndimage import gaussian_filter
@@ -16,6 +18,7 @@ from scipy.ndimage import gaussian_filter
 from dfl_daemon.commissioning.canvas import INK, draw_cells, draw_site, new_figure, track_colour
 from dfl_daemon.commissioning.coverage import Coverage, Grade
 from dfl_daemon.commissioning.history import History, Moment
+from dfl_daemon.learning.truth import Truth
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.zones import LINK_REACH_M
 from dfl_daemon.tracking.estimate import Target
@@ -47,7 +50,9 @@ def coverage_picture(config: Config, coverage: Coverage) -> Figure:
     return figure
 
 
-def recording_picture(config: Config, history: History, shown: Snapshot) -> Figure:
+def recording_picture(
+    config: Config, history: History, shown: Snapshot, truth: Truth | None = None
+) -> Figure:
     """`shown` is the round whose image is drawn."""
     figure = new_figure(config, 3, 4.2, 2.5)
     layout = [["tracks", "image", "heat"], ["people"] * 3]
@@ -69,7 +74,17 @@ def recording_picture(config: Config, history: History, shown: Snapshot) -> Figu
     figure.colorbar(cells, cax=axes["heat"].inset_axes((1.02, 0, 0.035, 1)))
     draw_site(axes["heat"], config, "Occupancy (person-seconds per m²)")
     _draw_people(axes["people"], history.moments, shown.t_s)
+    if truth:
+        _draw_truth(axes["tracks"], axes["people"], truth, [moment.t_s for moment in history.moments])
+        axes["image"].add_line(true_spots(truth, shown.t_s))
     return figure
+
+
+def true_spots(truth: Truth, t_s: float) -> Line2D:
+    x_m, y_m = np.reshape(list((truth.at(t_s) or {}).values()), (-1, 2)).T
+    return Line2D(
+        x_m, y_m, linestyle="none", marker="X", color="black", markeredgecolor="white", ms=9, zorder=6
+    )
 
 
 def target_circle(target: Target) -> Circle:
@@ -101,6 +116,21 @@ def _draw_tracks(axes: Axes, moments: Sequence[Moment]) -> None:
         for track, route in routes.items():
             colour = track_colour(track)
             axes.annotate(f"#{track}", route[0], (5, 5), textcoords="offset points", color=colour, size=9)
+
+
+def _draw_truth(plan: Axes, strip: Axes, truth: Truth, times_s: Sequence[float]) -> None:
+    known = [truth.at(t_s) for t_s in times_s]
+    if all(people is None for people in known):
+        return
+    style: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1.3, "label": "truth"}
+    for person in truth.routes:
+        route_m = np.array([(people or {}).get(person, (np.nan, np.nan)) for people in known])
+        first = np.flatnonzero(np.isfinite(route_m[:, 0]))[:1].tolist()  # someone who stands has no line
+        plan.plot(*route_m.T, marker="x", markevery=first, zorder=6, **style)
+    counts = [np.nan if people is None else len(people) for people in known]
+    strip.step(times_s, counts, where="post", **style)
+    strip.set_ylim(top=max(strip.get_ylim()[1], np.nanmax(counts) + 0.3))
+    strip.legend(loc="upper right", fontsize=8)
 
 
 def _draw_people(axes: Axes, moments: Sequence[Moment], shown_s: float) -> None:

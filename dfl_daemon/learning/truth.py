@@ -34,6 +34,10 @@ class Truth:
                     people[person] = spot_m
         return people if people or any(start <= t_s <= end for start, end in self.empty_s) else None
 
+    def overlaps(self, start_s: float, end_s: float) -> bool:
+        spans_s = [*self.empty_s, *((route[0, 0], route[-1, 0]) for route in self.routes.values())]
+        return any(first_s <= end_s and last_s >= start_s for first_s, last_s in spans_s)
+
 
 def read_truth(path: Path, mesh: Mesh) -> Truth:
     try:

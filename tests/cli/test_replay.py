@@ -9,6 +9,8 @@ import pytest
 
 from benchmarks.sites import real_site
 from dfl_daemon.calibration.store import Store
+from dfl_daemon.cli.playback import with_options
+from dfl_daemon.errors import ConfigError
 from dfl_daemon.outputs.export import exporting
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.reconstruction import papers
@@ -95,13 +97,28 @@ def test_the_export_holds_what_was_solved(site):
 
 @pytest.mark.parametrize("solver", ["laplace", "mbcs"])
 def test_a_papers_image_follows_from_the_exported_y_and_dictionary(site, solver):
-    write_site(site, ROOM.nodes_m, SOURCE, f'[reconstruction]\nmethod = "paper"\nsolver = "{solver}"')
-    replay(site, "walk.txt", "--export", "walk.npz")
+    write_site(site, ROOM.nodes_m, SOURCE, '[reconstruction]\nmethod = "paper"\ncell_m = 1.0')
+    replay(site, "walk.txt", "--export", "walk.npz", "--solver", solver, "--cell", 0.4)
     saved = np.load(site / "walk.npz")
+    assert saved["cells_m"][1] - saved["cells_m"][0] == pytest.approx([0.4, 0])
     atoms, y = saved["dictionary_drop"].T, saved["y_drop"][-1].astype(float)
     assert y.shape == ({"laplace": 1, "mbcs": 2}[solver], PAIRS)
     image = (papers.laplace(Basis(atoms), y[0]) if solver == "laplace" else papers.mbcs([atoms] * 2, y)).image
     assert saved["image"][-1].ravel() == pytest.approx(np.maximum(image, 0) / image.max(), abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("sbl", None, None), "--solver sbl: .*'laplace'"),
+        ((None, "rti", None), "--method rti: .*'paper'"),
+        ((None, None, 0.0), "--cell 0.0: .*0.05"),
+        ((None, None, np.nan), "--cell nan"),
+    ],
+)
+def test_a_wrong_option_is_named(calibrated, options, message):
+    with pytest.raises(ConfigError, match=message):
+        with_options(load_config(calibrated / "site.toml"), *options)
 
 
 def test_a_surveyed_model_adds_its_signature(tmp_path):

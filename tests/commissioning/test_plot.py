@@ -7,6 +7,7 @@ from PIL import Image, ImageSequence
 
 from dfl_daemon.commissioning.history import MAX_MOMENTS, History
 from dfl_daemon.commissioning.pictures import recording_picture, trails
+from dfl_daemon.learning.truth import Truth
 from dfl_daemon.simulation.logs import write_link_table
 from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.rooms import outdoor
@@ -76,6 +77,20 @@ def test_a_long_history_is_bounded_and_keeps_its_time_and_gaps():
     assert np.isnan(trails(history.moments)[1]).any(axis=1).sum() == 1
     figure = recording_picture(site.config, history, history.clearest())
     assert [text.get_text() for text in figure.axes[3].get_legend().get_texts()] == ["unknown"]
+
+
+def test_the_truth_is_drawn_only_where_it_is_known():
+    site = Site()
+    truth = Truth({1: np.array([[2, 0, 0], [6, 4, 2]])}, empty_s=((0, 0.5),))
+    history = History(Grid.around(site.mesh.nodes_m, 0.5), 3, truth)
+    for t_s in range(5):
+        history.add(snapshot := site.at(t_s, (1, 1)))
+    assert history.clearest().t_s == 2
+    tracks, image, _, strip = recording_picture(site.config, history, snapshot, truth).axes
+    np.testing.assert_equal(tracks.lines[-1].get_xdata(), [np.nan, np.nan, 0, 1, 2])
+    assert image.lines[-1].get_xydata().tolist() == [[2, 1]]
+    np.testing.assert_equal(strip.lines[-1].get_ydata(), [0, np.nan, 1, 1, 1])
+    assert truth.overlaps(5, 9) and not truth.overlaps(1, 1.5)
 
 
 def test_the_image_is_not_of_a_fleeting_ghost():
