@@ -21,8 +21,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dfl_daemon import cli
-from dfl_daemon.calibration import files, store
+from dfl_daemon import cli, disk
+from dfl_daemon.calibration import store
 from dfl_daemon.errors import DflError
 from dfl_daemon.simulation.gateway import Gateway
 from dfl_daemon.simulation.logs import write_packet_csv, write_truth
@@ -43,8 +43,8 @@ COMMANDS = {
     "train": ["train", "--from", "walk.csv", "--truth", "truth.csv"],
     "record": ["record", "cut.dfl", "--duration", "0.4"],
 }
-WRITERS = {files.write_atomically.__code__, recorder.Recorder.__init__.__code__}
-TRACED = {files.__file__, store.__file__, recorder.__file__}
+WRITERS = {disk.write_atomically.__code__, disk.replace_file.__code__, recorder.Recorder.__init__.__code__}
+TRACED = {disk.__file__, store.__file__, recorder.__file__}
 FORKS = multiprocessing.get_context("forkserver")
 
 
@@ -165,7 +165,7 @@ def kill_many(folder, kills, seed=0):
                     outcomes[name, stage, site.judge(name, recorded_bytes)] += 1
                     left -= 1
         site.run("calibrate")
-        assert not list(site.store.folder.rglob(files.PARTIAL))
+        assert not list(site.store.folder.rglob(disk.PARTIAL))
     return outcomes
 
 

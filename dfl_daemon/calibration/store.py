@@ -9,8 +9,9 @@ import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.drift import Drift, from_version_1
-from dfl_daemon.calibration.files import damaged, locked, make_folder, pack, unpack, write_atomically, writing
+from dfl_daemon.calibration.files import damaged, pack, unpack
 from dfl_daemon.calibration.link_model import LinkModel
+from dfl_daemon.disk import locked, make_folder, write_atomically, writing
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
 

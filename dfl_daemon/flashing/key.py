@@ -4,7 +4,8 @@ import json
 import secrets
 from pathlib import Path
 
-from dfl_daemon.calibration.files import damaged, write_atomically
+from dfl_daemon.calibration.files import damaged
+from dfl_daemon.disk import write_atomically
 from dfl_daemon.errors import DflError
 
 KEY_FILE, VERSION, KEY_BYTES = "ring-key.json", 1, 32

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from dfl_daemon.arrays import Floats
-from dfl_daemon.calibration.files import writing
+from dfl_daemon.disk import writing
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate

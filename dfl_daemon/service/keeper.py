@@ -12,8 +12,8 @@ from typing import Literal
 
 from pydantic import BaseModel, FiniteFloat, ValidationError
 
-from dfl_daemon.calibration.files import make_folder, write_atomically
 from dfl_daemon.calibration.store import KINDS, Store
+from dfl_daemon.disk import make_folder, write_atomically
 from dfl_daemon.errors import DflError
 from dfl_daemon.service.worker import Worker
 

@@ -13,7 +13,7 @@ from dfl_daemon.site.floor_settings import MAX_DOORS, MAX_WALLS, Door, Wall, ref
 from dfl_daemon.site.mistakes import explain
 from dfl_daemon.site.mqtt_settings import HomeAssistantSettings, MqttSettings
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
-from dfl_daemon.site.ring_settings import RingSource
+from dfl_daemon.site.ring_settings import Esp32RingSource, RingSource
 from dfl_daemon.site.section import Section
 from dfl_daemon.site.site_file import read_tables, state_dir_of
 from dfl_daemon.site.source_settings import SourceSettings, recorded_source
@@ -68,7 +68,7 @@ class Config(Section):
         _refuse_repeats("exclusions", (area.id for area in self.exclusions))
         _refuse_repeats("doors", (door.id for door in self.doors if door.id))
         refuse_stray_doors(self.site.boundary, self.walls, self.doors)
-        if len({(node.x, node.y) for node in self.nodes}) < 2:
+        if len({(node.x, node.y) for node in self.nodes}) < 2 and not isinstance(self, Draft):
             raise ValueError("[[nodes]]: give at least two nodes, at different places")
         linked = {end for link in self.source.links for end in (link.tx, link.rx)}
         if strangers := linked - {node.id for node in self.nodes}:
@@ -87,9 +87,16 @@ class Config(Section):
                 f"[[nodes]]: a ring of ESP32 boards has at most {esp32_ring.MAX_NODES} nodes, "
                 f"and this one has {len(ids)}: split the site"
             )
-        if self.source.format == ESP32_RING and max(ids) > 0xFF:
+        if self.source.format == ESP32_RING and max(ids, default=0) > 0xFF:
             raise ValueError(f"[[nodes]]: id {max(ids)} does not fit a board's id byte: use 0 to 255")
         return self
+
+
+class Draft(Config):
+    """A site that is being set up, and may have no source and no nodes yet."""
+
+    source: SourceSettings = Field(Esp32RingSource(format="esp32-ring"), discriminator="format")
+    nodes: tuple[Node, ...] = Field(default=(), max_length=MAX_NODES)
 
 
 def _refuse_repeats(table: str, ids: Iterable[int | str]) -> None:
@@ -98,12 +105,16 @@ def _refuse_repeats(table: str, ids: Iterable[int | str]) -> None:
             raise ValueError(f"[[{table}]]: id {id_!r} stands {times} times: give each its own id")
 
 
-def load_config(path: Path) -> Config:
+def load_config(path: Path, kind: type[Config] = Config) -> Config:
     """Raises `ConfigError` with the file, the key and the fix."""
-    tables = read_tables(path)
+    return config_of(path, read_tables(path), kind)
+
+
+def config_of(path: Path, tables: dict[str, Any], kind: type[Config] = Config) -> Config:
+    """The site that a file at `path` with these tables would describe."""
     if isinstance(tables.get("site"), dict) and (state_dir := state_dir_of(path, tables)):
-        tables["site"]["state_dir"] = state_dir
+        tables = tables | {"site": tables["site"] | {"state_dir": state_dir}}
     try:
-        return Config.model_validate(tables, context={"folder": path.absolute().parent})
+        return kind.model_validate(tables, context={"folder": path.absolute().parent})
     except ValidationError as error:
-        raise ConfigError("\n".join(f"{path}: {line}" for line in explain(error, Config))) from None
+        raise ConfigError("\n".join(f"{path}: {line}" for line in explain(error, kind))) from None

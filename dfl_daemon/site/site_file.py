@@ -28,11 +28,18 @@ def find_site_file(given: Path | None) -> Path:
 
 
 def read_tables(path: Path) -> dict[str, Any]:
+    return parse_tables(path, read_bytes(path))
+
+
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from error
+
+
+def parse_tables(path: Path, data: bytes) -> dict[str, Any]:
     if len(data) > MAX_BYTES:
         raise ConfigError(f"{path} is over the limit of 1 MiB for a site file")
     try:
