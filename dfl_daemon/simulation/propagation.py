@@ -141,6 +141,10 @@ class Propagation:
         x, y, z = self._scatterers_m
         apart_m = np.sqrt((body.x_m[:, None] - x) ** 2 + (body.y_m[:, None] - y) ** 2 + (z - CHEST_M) ** 2)
         spread = phasor(self._wavenumber[:, None, None] * apart_m) * (1 / (apart_m + NEAR_M))
+        if self._rays.shade:
+            passed = self._rays.shade.at(float(body.x_m.mean()), float(body.y_m.mean()))
+            from_sender, to_receiver = passed[self._rays.links.T, None]
+            out, back, spread = out * from_sender, back * to_receiver, spread * passed[-len(x) :]
         lit = (spread @ self._rays.glow).transpose(1, 2, 0)  # [moment, slot, channel]
         lit_out, lit_back = lit[self._moment, self._rays.links.T]
         ways = out * (np.sqrt(facing)[:, None] * back + lit_back) + lit_out * (back + lit_back)

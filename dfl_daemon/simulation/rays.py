@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from dfl_daemon.arrays import Floats, Ints
 from dfl_daemon.simulation.rooms import Room
+from dfl_daemon.simulation.walls import Shade, Walls
 
 Field = NDArray[np.complex64]
 
@@ -49,16 +50,24 @@ class Rays:
     links: Ints
     scatterers_m: Floats  # [scatterer, (x, y, z)]
     glow: Field  # [channel, scatterer, slot]: what each scatterer sends on from each node
+    shade: Shade | None  # what walls let through from a body to each node, and then to each scatterer
 
 
 def trace(room: Room, nodes_m: Floats, facing_rad: Floats, links: Ints, band: Band) -> Rays:
     """The rays between nodes that stand at `nodes_m`, which need not be where the room's plan has them."""
     rng = np.random.default_rng([room.seed, 1])
+    home = Walls(room.floor) if room.floor else None
+    nodes_m = home.hung(nodes_m) if home else nodes_m
     nodes = np.column_stack([nodes_m, np.full(len(nodes_m), NODE_HEIGHT_M)])
     sender, receiver = nodes[links[:, 0], None], nodes[links[:, 1], None]
     walls_m = room.bounds_m + rng.uniform(0.3, 1.2, (2, 2)) * [[-1], [1]]
 
     bounces, reflection = _bounces(room, walls_m, sender[:, 0], receiver[:, 0])
+    if home:
+        turns, meets = home.bounces(sender[:, 0], receiver[:, 0])
+        there = np.column_stack([np.ones(bounces.shape[:2], bool), meets])
+        bounces = np.concatenate([bounces, turns], axis=1)
+        reflection = np.r_[reflection, np.full(meets.shape[1], -room.surroundings.wall)]
     spots, strength = _scatterers(room, walls_m, rng)
     turn = np.concatenate([bounces, np.broadcast_to(spots, (len(links), *spots.shape))], axis=1)
     out_m, back_m = np.linalg.norm(turn - sender, axis=2), np.linalg.norm(turn - receiver, axis=2)
@@ -67,6 +76,10 @@ def trace(room: Room, nodes_m: Floats, facing_rad: Floats, links: Ints, band: Ba
     mirrored = np.arange(turn.shape[1]) < len(reflection)
     spread = np.where(mirrored, length_m, out_m * back_m + NEAR_M * length_m)
     amplitude = np.concatenate([reflection, strength]) / spread
+    if home:
+        amplitude[:, mirrored] *= there * home.passed(sender, bounces) * home.passed(receiver, bounces)
+        lit = home.passed(nodes[:, None], spots)  # [slot, scatterer]
+        amplitude[:, ~mirrored] *= lit[links].prod(axis=1)
 
     obstruction = np.triu(rng.gamma(2, 0.5, (len(nodes), len(nodes))))
     loss_db = (
@@ -108,7 +121,8 @@ def trace(room: Room, nodes_m: Floats, facing_rad: Floats, links: Ints, band: Ba
         sum(map(field_of, order[:, STRONGEST_RAYS:].T), nothing),
         links,
         spots,
-        glow.astype(np.complex64),
+        (glow * lit.T if home else glow).astype(np.complex64),
+        Shade(home, np.vstack([nodes, spots])) if home else None,
     )
 
 
@@ -124,7 +138,8 @@ def _bounces(room: Room, walls_m: Floats, sender: Floats, receiver: Floats) -> t
     """The direct ray and, by the method of images, one off the floor, the ceiling and each wall."""
     around = room.surroundings
     planes = [(2, 0.0, around.floor), (2, CEILING_M, around.ceiling)]
-    planes += [(axis, at_m, around.wall) for side in walls_m for axis, at_m in enumerate(side)]
+    if not (room.floor and room.floor.boundary):
+        planes += [(axis, at_m, around.wall) for side in walls_m for axis, at_m in enumerate(side)]
     turns = [(sender + receiver) / 2]
     for axis, at_m, _ in planes:
         near_m, far_m = np.abs(sender[:, axis] - at_m), np.abs(receiver[:, axis] - at_m)

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import shapely
 
 from dfl_daemon.arrays import Floats
+from dfl_daemon.site.floor import Floor
 
 Point = tuple[float, float]
 
@@ -57,6 +59,7 @@ class Room:
     nodes_m: Floats  # [slot, (x, y)]; node ids are slot + 1
     surroundings: Surroundings
     seed: int = 0
+    floor: Floor | None = None  # a home's boundary, walls and doors
 
     def __post_init__(self) -> None:
         if not 2 <= len(self.nodes_m) <= MAX_NODES:
@@ -64,8 +67,16 @@ class Room:
 
     @cached_property
     def bounds_m(self) -> Floats:
-        """The watched area, as [(lowest, highest), (x, y)]."""
-        return np.array([self.nodes_m.min(axis=0), self.nodes_m.max(axis=0)])
+        """The box round the watched area, as [(lowest, highest), (x, y)]."""
+        corners_m = np.array(self.floor.boundary) if self.floor and self.floor.boundary else self.nodes_m
+        return np.array([corners_m.min(axis=0), corners_m.max(axis=0)])
+
+    @cached_property
+    def area(self) -> shapely.Polygon:
+        """Within the boundary, or else the nodes' box."""
+        return (
+            self.floor.inside if self.floor and self.floor.boundary else shapely.box(*self.bounds_m.ravel())
+        )
 
     def door(self, slot: int = 0, outside_m: float = 0.7) -> Point:
         """A spot outside the watched area, beyond the gap between a node and the next."""

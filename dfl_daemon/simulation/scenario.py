@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
 from dfl_daemon.arrays import Floats, Ints
@@ -19,6 +20,7 @@ from dfl_daemon.simulation.propagation import Propagation
 from dfl_daemon.simulation.rays import Band, Field, trace
 from dfl_daemon.simulation.rooms import Point, Room
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.floor import Floor
 from dfl_drivers.rounds import Round, ring_links
 
 Levels = NDArray[np.float32]  # [link, channel], in dBm
@@ -83,19 +85,25 @@ class Scenario:
         """The site's file, with `source` as further keys of its [source] table."""
         if format == "link-table":
             source["channels"] = self.channels
-        lines = ["[site]", f'id = "simulated-{self.room.name}"', "simulated = true", "", "[source]"]
+        lines = ["[site]", f'id = "simulated-{self.room.name}"', "simulated = true"]
+        floor = self.room.floor or Floor()
+        lines += [f"boundary = {json.dumps(floor.boundary)}"] if floor.boundary else []
+        lines += ["", "[source]"]
         lines += [f"{key} = {json.dumps(value)}" for key, value in {"format": format, **source}.items()]
         for slot, (x_m, y_m) in enumerate(self.room.nodes_m):
             lines += ["", "[[nodes]]", f"id = {slot + 1}", f"x = {x_m:.3f}", f"y = {y_m:.3f}"]
+        for wall in floor.walls:
+            lines += ["", "[[walls]]", f"points = {json.dumps(wall.points)}"]
+        for door in floor.doors:
+            lines += ["", "[[doors]]", f"at = {json.dumps(door.at)}", f"width_m = {door.width_m}"]
         return "\n".join(lines) + "\n"
 
     def config(self) -> Config:
         return Config.model_validate(tomllib.loads(self.site_toml("link-table")))
 
     def truth(self, t_s: float) -> Truth:
-        (left, bottom), (right, top) = self.room.bounds_m
         spots = {person.id: person.position(t_s) for person in self.people if person.exists(t_s)}
-        return {id: (x, y) for id, (x, y) in spots.items() if left <= x <= right and bottom <= y <= top}
+        return {id: spot for id, spot in spots.items() if shapely.intersects_xy(self.room.area, *spot)}
 
     def rounds(self, seconds: float = math.inf, start_s: float = 0.0) -> Iterator[tuple[Round, Truth]]:
         """The rounds that close from `start_s` on, for `seconds`, each with the truth as it closes."""

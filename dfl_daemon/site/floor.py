@@ -1,4 +1,4 @@
-"""Where people can walk: the walls that stop them, and the ways in and out."""
+"""Where people can walk: the walls that stop them, the rooms between those, and the ways in and out."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.site.config import Config
@@ -15,6 +16,8 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.zone_settings import Corners
 
 OPEN_M = 1.0  # where the nodes end this far within the boundary, people walk in from the unwatched part
+SEAM_M = 0.1  # walls that come within twice this of each other are meant to meet
+LEAST_ROOM_M2 = 0.5
 
 
 @dataclass(frozen=True)
@@ -25,56 +28,94 @@ class Floor:
 
     @classmethod
     def of(cls, config: Config) -> Self:
-        """Without doors, the boundary is only a fence for what is reported."""
-        return cls(config.site.boundary if config.doors else None, config.walls, config.doors)
+        return cls(config.site.boundary, config.walls, config.doors)
 
     def to_way_in_m(self, mesh: Mesh, points_m: Floats) -> Floats:
         """How far each point is from the nearest place where people can come and go."""
         distance_m: Floats
-        if not self._outer_doors:
+        if not self.outer_doors:
             distance_m = np.maximum(mesh.depth_m(points_m), 0)
             return distance_m
         watched = shapely.MultiPoint(mesh.nodes_m).convex_hull
-        ways = [watched.boundary & shapely.Polygon(self.boundary).buffer(-OPEN_M)]
-        for door in self._outer_doors:  # a door beyond the nodes is met at their edge
+        ways = [watched.boundary & self.inside.buffer(-OPEN_M)]
+        for door in self.outer_doors:  # a door beyond the nodes is met at their edge
             ways.append(shapely.Point(shapely.shortest_line(watched, shapely.Point(door.at)).coords[0]))
         distance_m = np.asarray(shapely.distance(shapely.union_all(ways), shapely.points(points_m)))
         return distance_m
 
     def blocks(self, from_m: Floats, to_m: Floats) -> Bools:
         """Whether a wall stands in the way of each step."""
-        blocked = np.zeros(len(from_m), bool)
-        if len(self._segments):
-            start, end = (from_m @ [1, 1j])[:, None], (to_m @ [1, 1j])[:, None]
-            both = np.vstack([from_m, to_m])
-            low_m, high_m = self._segments.min(axis=1), self._segments.max(axis=1)
-            near = ((low_m <= both.max(axis=0)) & (high_m >= both.min(axis=0))).all(axis=1)
-            first, second = (self._segments[near] @ [1, 1j]).T
-            blocked |= (_parts(first, second, start, end) & _parts(start, end, first, second)).any(axis=1)
-        return blocked
+        if not len(self._segments) or not len(from_m):
+            return np.zeros(len(from_m), bool)
+        both = np.vstack([from_m, to_m])
+        low_m, high_m = self._segments.min(axis=1), self._segments.max(axis=1)
+        near = ((low_m <= both.max(axis=0)) & (high_m >= both.min(axis=0))).all(axis=1)
+        return np.asarray(crossings(from_m, to_m, self._segments[near]).any(axis=-1))
 
     @cached_property
-    def _outline(self) -> shapely.LinearRing:
-        return shapely.LinearRing(self.boundary)
+    def inside(self) -> shapely.Polygon:
+        """Empty without a boundary."""
+        return shapely.Polygon(self.boundary)
 
     @cached_property
-    def _outer_doors(self) -> list[Door]:
-        return [door for door in self.doors if self._outline.dwithin(shapely.Point(door.at), ON_WALL_M)]
+    def outer_doors(self) -> list[Door]:
+        return [
+            door for door in self.doors if self.inside.exterior.dwithin(shapely.Point(door.at), ON_WALL_M)
+        ]
+
+    @cached_property
+    def lines(self) -> shapely.MultiLineString:
+        """The boundary and the inner walls, with their doors shut."""
+        outline = [self.inside.exterior.coords] if self.boundary else []
+        return shapely.MultiLineString([*(wall.points for wall in self.walls), *outline])
+
+    @cached_property
+    def doorways(self) -> BaseGeometry:
+        """A disc for each door, about its middle on the nearest wall."""
+        ways = [(shapely.shortest_line(self.lines, shapely.Point(door.at)), door) for door in self.doors]
+        discs = [shapely.Point(way.coords[0]).buffer(door.width_m / 2) for way, door in ways if way]
+        return shapely.union_all(discs)
+
+    @cached_property
+    def inner_walls(self) -> BaseGeometry:
+        """With their doors open."""
+        return shapely.MultiLineString([wall.points for wall in self.walls]) - self.doorways
+
+    @cached_property
+    def outer_walls(self) -> BaseGeometry:
+        return shapely.LineString(self.inside.exterior) - self.doorways
+
+    @cached_property
+    def solid(self) -> BaseGeometry:
+        """What stops a walker. A boundary with no door is only a fence, and open all round."""
+        return self.lines - self.doorways if self.outer_doors else self.inner_walls
+
+    @cached_property
+    def rooms(self) -> list[shapely.Polygon]:
+        """What the walls make of the boundary with every door shut, the largest first."""
+        parts = shapely.get_parts(
+            self.inside - self.lines.buffer(SEAM_M, cap_style="square", join_style="mitre")
+        )
+        rooms = [part.buffer(SEAM_M, join_style="mitre") for part in parts if part.area >= LEAST_ROOM_M2]
+        return sorted(rooms, key=lambda room: -room.area)
 
     @cached_property
     def _segments(self) -> Floats:
-        """[segment, end, (x, y)]. A boundary with no door is open all round."""
-        lines = [shapely.LineString(wall.points) for wall in self.walls]
-        solid: shapely.Geometry = shapely.MultiLineString(
-            [*lines, self._outline] if self._outer_doors else lines
-        )
-        for door in self.doors:
-            middle = shapely.shortest_line(solid, shapely.Point(door.at))
-            if middle and middle.length <= ON_WALL_M:
-                solid = shapely.difference(solid, shapely.Point(middle.coords[0]).buffer(door.width_m / 2))
-        points_m, line = shapely.get_coordinates(shapely.get_parts(solid), return_index=True)
-        segments: Floats = np.stack([points_m[:-1], points_m[1:]], axis=1)[line[:-1] == line[1:]]
-        return segments
+        return segments_of(self.solid)
+
+
+def segments_of(lines: BaseGeometry) -> Floats:
+    """[segment, end, (x, y)]"""
+    points_m, line = shapely.get_coordinates(shapely.get_parts(lines), return_index=True)
+    segments: Floats = np.stack([points_m[:-1], points_m[1:]], axis=1)[line[:-1] == line[1:]]
+    return segments
+
+
+def crossings(from_m: Floats, to_m: Floats, segments: Floats) -> Bools:
+    """[..., segment]: whether the straight way between each two points crosses it."""
+    start, end = (from_m @ [1, 1j])[..., None], (to_m @ [1, 1j])[..., None]
+    first, second = (segments @ [1, 1j]).T
+    return _parts(first, second, start, end) & _parts(start, end, first, second)
 
 
 def _parts(first: Floats, second: Floats, one: Floats, other: Floats) -> Bools:
