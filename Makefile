@@ -11,7 +11,7 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/dfl demo $(ARGS)
 
-test: .venv/installed
+test: .venv/installed .venv/npm/installed
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 # The boards have another standard library, so its stubs stay apart from the environment's packages.
@@ -19,7 +19,14 @@ STUBS := .venv/esp32-stubs
 $(STUBS)/espnow.pyi: | .venv/installed
 	$(BIN)/pip install --quiet --target $(STUBS) 'micropython-esp32-stubs==1.29.*'
 
-lint: .venv/installed $(STUBS)/espnow.pyi
+# The page's linter, and the accessibility checker of its tests.
+NPM := .venv/npm/node_modules
+.venv/npm/installed: | .venv/installed
+	npm install --silent --no-package-lock --prefix $(@D) @biomejs/biome@2.6.12 axe-core@4.14.1
+	touch $@
+
+lint: .venv/installed $(STUBS)/espnow.pyi .venv/npm/installed
+	$(NPM)/.bin/biome ci --error-on-warnings --colors=off
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

@@ -37,6 +37,7 @@ class Report:
     baseline: Baseline | None
     traffic: Traffic
     calibrating: Phase | None
+    reload_problem: str | None = None  # why the site's file is not the one in force
 
     def with_problem(self, code: ProblemCode, detail: str | None) -> Self:
         """None takes the problem away."""

@@ -45,9 +45,9 @@ class ResponsePayload(TypedDict):
 Kind = TypeVar("Kind", bound=Request)
 
 
-def read_body(data: bytes) -> Json:
-    if len(data) > MAX_REQUEST_BYTES:
-        raise ConfigError("the request is over the limit of 64 KiB")
+def read_body(data: bytes, max_bytes: int = MAX_REQUEST_BYTES) -> Json:
+    if len(data) > max_bytes:
+        raise ConfigError(f"the request is over the limit of {max_bytes >> 10} KiB")
     try:
         body = json.loads(data)
         json.dumps(body, ensure_ascii=False).encode()  # half a surrogate pair could not be answered

@@ -17,8 +17,8 @@ from dfl_daemon.outputs import diagnostics
 from dfl_daemon.outputs.mqtt import MqttOutput
 from dfl_daemon.outputs.report import Output, Report
 from dfl_daemon.outputs.requests import CalibrateRequest, Json, checked
+from dfl_daemon.outputs.web.files import read_files
 from dfl_daemon.outputs.web.output import WebOutput
-from dfl_daemon.outputs.web.setup import read_setup
 from dfl_daemon.service import systemd
 from dfl_daemon.service.calibrator import Calibrator
 from dfl_daemon.service.control import ControlServer, Progress, relay
@@ -55,7 +55,7 @@ def _runnable_config(site_file: Path, running: Config | None = None) -> Config:
     try:
         check_runnable(config, running)
         if config.web:
-            read_setup(config.web)
+            read_files(config.web)
     except ConfigError as error:
         raise ConfigError(f"{site_file}: {error}") from None
     return config
@@ -135,6 +135,8 @@ class Daemon:
             self._loop.call_soon_threadsafe(self._publish, report)
 
     def _publish(self, report: Report) -> None:
+        if report.reload_problem != self._reload_problem:
+            report = replace(report, reload_problem=self._reload_problem)
         self._latest = report.with_problem("broker", self._mqtt.trouble)
         for output in self.outputs:
             output.update(self._latest)

@@ -31,6 +31,7 @@ class WebSettings(Section):
     host: str = "127.0.0.1"
     port: int = Field(default=DEFAULT_PORT, ge=1, le=65535)
     token_file: SitePath | None = None
+    edit_token_file: SitePath | None = None  # without it, the pages only read
     names: tuple[Annotated[str, AfterValidator(_plain_name)], ...] = Field(default=(), max_length=32)
     floor_plan: FloorPlan | None = None
 
@@ -39,6 +40,10 @@ class WebSettings(Section):
         return (
             f"http://[{self.host}]:{self.port}/" if ":" in self.host else f"http://{self.host}:{self.port}/"
         )
+
+    @property
+    def is_open_to_others(self) -> bool:
+        return bool(self.names) or not ip_address(self.host).is_loopback
 
     @field_validator("host")
     @classmethod
@@ -50,7 +55,7 @@ class WebSettings(Section):
 
     @model_validator(mode="after")
     def _is_private(self) -> Self:
-        if not self.token_file and (self.names or not ip_address(self.host).is_loopback):
+        if self.is_open_to_others and not (self.token_file or self.edit_token_file):
             raise ValueError(
                 "other machines could see where people are: add token_file, "
                 "and fill that file with the output of `openssl rand -hex 24`"

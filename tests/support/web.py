@@ -58,6 +58,7 @@ class Map:
         more = f"[web]\nport = {self.port}\n{web}\n{more}"
         self.config = load_config(write_site(self.folder, NODES_M, more=more, site=site))
         self.mesh = Mesh.of(self.config)
+        self.heard = self.mesh.node_ids
         self.grid, ones = Grid.around(self.mesh.nodes_m, 0.25), np.ones((len(self.mesh.links), 1))
         level_db = np.where(self.mesh.pair_of_link == 1, np.nan, -60)[:, None]  # one pair is never heard
         self._baseline = Baseline(self.mesh, ("0",), level_db, ones, ones, ones, 100, 0.1, time.time())
@@ -72,7 +73,7 @@ class Map:
         self._publish(self._state.silent(self._t_s, starting=False))
 
     def _publish(self, snapshot):
-        traffic = Traffic({"rounds": 12, "bad_crc": 3}, self.mesh.node_ids, 10.0, 60.0, 2.0)
+        traffic = Traffic({"rounds": 12, "bad_crc": 3}, self.heard, 10.0, 60.0, 2.0)
         site = self.config, self.mesh, self.grid, self._baseline
 
         async def update():

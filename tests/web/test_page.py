@@ -1,49 +1,22 @@
 """The page, in Chromium."""
 
-import tomllib
+import signal
 from dataclasses import replace
 
 import numpy as np
 import pytest
-import shapely
 
 from dfl_daemon.tracking.estimate import NodeFault
-from tests.support.browser import chromium
+from tests.support.browser import PHONE, assert_accessible
 from tests.support.programs import free_port
 from tests.support.rig import AT_THE_DESK, DESK, Rig
 from tests.support.web import TOKEN, WALKER, Map
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-PLAN = '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 60 40"><path d="M0 0H60V40H0Z"/></svg>'
+PLAN = '<svg xmlns="http://www.w3.org/2000/svg" width="7.5" height="5"><path d="M0 0H7.5V5H0Z"/></svg>'
+CALIBRATE = "calibrate", "--delay", "0", "--duration", "0.3"
 MARKUP = '<img src=x onerror="alert(1)"> & \\ "Küche"'
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, which must raise no error, break no policy and ask nothing of any other server."""
-    pages, complaints = [], []
-
-    def visit(url, **options):
-        page = browser.new_page(reduced_motion="reduce", **options)
-        pages.append(page)
-        page.on("pageerror", lambda error: complaints.append(error))
-        page.on("console", lambda line: "Security Policy" in line.text and complaints.append(line.text))
-        page.on("request", lambda request: url in request.url or complaints.append(request.url))
-        page.goto(url)
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert not complaints
 
 
 def centre(locator):
@@ -67,12 +40,20 @@ def test_it_follows_the_real_daemon_and_says_when_the_data_or_the_daemon_is_gone
         page = visit(f"http://127.0.0.1:{port}/")
         expect(page.locator("#state")).to_have_text("Live")
         rig.play(AT_THE_DESK)
-        expect(page.locator(".area.moving")).to_contain_text("desk")
+        expect(page.locator(".name.moving")).to_contain_text("desk")
         expect(page.locator(".person").first).to_be_visible()
+        assert "someone is being tracked" in rig.daemon.dfl(*CALIBRATE, status=1).stderr
+        expect(page.locator("#problem-list")).to_contain_text("The last calibration failed: someone is")
+        expect(page.locator("#state")).to_have_text("Needs attention")
+        good = rig.site_file.read_text()
+        rig.site_file.write_text(f"{good}[mqqt]")
+        rig.daemon.process.send_signal(signal.SIGHUP)
+        expect(page.locator("#problem-list")).to_contain_text("did you mean mqtt?")
+        rig.site_file.write_text(good)
         rig.gateway.unplug()
         expect(page.locator("#notice")).to_contain_text("Nothing comes from the gateway")
         expect(page.locator(".person")).to_have_count(0)
-        expect(page.locator("#zone-list")).to_contain_text("Unknown")
+        expect(page.locator("#zone-list")).to_contain_text("Not known")
         rig.daemon.kill()
         expect(page.locator("#state")).to_have_text("No connection")
         rig.gateway.plug()
@@ -83,9 +64,9 @@ def test_it_follows_the_real_daemon_and_says_when_the_data_or_the_daemon_is_gone
 def test_people_the_image_and_the_floor_plan_are_drawn_in_their_places(tmp_path, visit):
     (tmp_path / "plan.svg").write_text(PLAN)
     with Map(tmp_path, 'floor_plan = {file = "plan.svg", x = 1, y = 2, width_m = 3}') as site:
-        page = visit(site.url)
+        page = visit(site.url, lambda page: page.route("**/floor-plan", lambda it: it.abort(), times=1))
         expect(page.locator("#plan-layer")).to_be_visible()
-        assert centre(page.locator("#plan")) == pytest.approx(pixel_at(page, (2.5, 3)), abs=2)
+        assert centre(page.locator(".plan")) == pytest.approx(pixel_at(page, (2.5, 3)), abs=2)
         site.show(replace(WALKER, x_m=1))
         expect(page.locator("#person-list")).to_contain_text("1.0, 2.6 m")
         spot_m = WALKER.x_m, WALKER.y_m
@@ -105,7 +86,7 @@ def test_people_the_image_and_the_floor_plan_are_drawn_in_their_places(tmp_path,
         box = canvas.bounding_box()
         brightest = (box["x"], box["y"]) + (np.array([column, row]) + 0.5) * site.grid.cell_m * metre_px
         assert brightest == pytest.approx(spot, abs=2)
-        page.get_by_text("Image").first.click()
+        page.get_by_text("Radio shadow").first.click()
         expect(canvas).to_be_hidden()
 
 
@@ -117,61 +98,71 @@ def test_what_is_not_known_never_reads_as_nobody(tmp_path, visit):
         site.show(presence=True, count=None)
         expect(headline).to_have_text("Someone")
         expect(page.locator("#detail")).to_contain_text("position unknown")
-        expect(page.locator("#zone-list")).to_contain_text("Unknown")
+        expect(page.locator("#zone-list")).to_contain_text("Not known")
         for _ in range(25):  # more than a lapse
             site.show(presence=None, motion=None, count=None)
         expect(headline).to_have_text("Unknown")
         site.show(WALKER)
         expect(headline).to_have_text("1 person")
         page.route("**/api/frame*", lambda route: None)  # as when the network goes without a word
-        expect(page.locator("#notice")).to_contain_text("Data is stale")
+        expect(page.locator("#notice")).to_contain_text("dfl does not answer")
         expect(headline).to_have_text("Unknown")
         expect(page.locator(".person")).to_have_count(0)
 
 
-def test_a_drawn_zone_can_be_pasted_into_the_file_and_its_name_stays_text(tmp_path, visit):
-    corners_m = [(3, 1), (5, 1), (5, 3), (3.5, 2.5)]
-    with Map(tmp_path, more=DESK, site=f"name = '{MARKUP}'") as site:
-        page = visit(site.url, permissions=["clipboard-read", "clipboard-write"])
-        page.get_by_text("Draw a zone").click()
-        for corner_m in [*corners_m[:3], (4, 0.5)]:
-            page.mouse.click(*pixel_at(page, corner_m))
-        expect(page.locator("#hint")).to_contain_text("edges cross")
-        expect(page.locator("#copy")).to_be_disabled()
-        page.mouse.down()
-        page.mouse.move(*pixel_at(page, corners_m[3]))
-        page.mouse.up()
-        page.get_by_label("Name").fill("Desk")
-        assert 'id = "desk-2"' in page.locator("#toml").input_value()
-        page.get_by_label("Name").fill(MARKUP)
-        page.get_by_text("Copy TOML").click()
-        expect(page.locator("#copy")).to_have_text("Copied")
+def zone(name, polygon):
+    return f"[[zones]]\nid = 'z{polygon[0][0] * 100:.0f}'\nname = '{name}'\npolygon = {polygon}\n"
 
-        site.configure(more=DESK + page.evaluate("navigator.clipboard.readText()"), site=f"name = '{MARKUP}'")
-        assert list(site.config.zones[1].polygon) == corners_m
-        site.show()
-        expect(page.locator("#zone-list .label")).to_have_text(["desk", MARKUP])
+
+def test_walls_are_drawn_dead_nodes_show_and_every_name_is_whole_text_or_a_letter(tmp_path, visit):
+    zones = [
+        zone(MARKUP, [[0, 3], [5, 3], [5, 4], [0, 4]]),
+        zone("Reading corner", [[4, 0], [6, 0], [6, 2]]),
+        *(zone(f"Kitchen chair {n}", [[n / 4, 1], [n / 4 + 0.2, 1], [n / 4, 1.2]]) for n in (4, 5)),
+    ]
+    more = "[[walls]]\npoints = [[3, 0], [3, 4]]\n[[doors]]\nat = [3.1, 2]\n" + "".join(zones)
+    with Map(tmp_path, more=more, site=f"name = '{MARKUP}'\nsimulated = true") as site:
+        page = visit(site.url)
+        expect(page.locator("#state")).to_have_text("Live")
         expect(page.locator("h1")).to_have_text(MARKUP)
         expect(page.locator("img")).to_have_count(1)  # the logo
+        assert centre(page.locator(".door")) == pytest.approx(pixel_at(page, (3, 2)), abs=2)
+        assert centre(page.locator("polyline.wall")) == pytest.approx(pixel_at(page, (3, 2)), abs=2)
+        labels, rows = (page.locator(each).all_text_contents() for each in (".name", "#zone-list .label"))
+        assert labels[:2] == rows[:2] == [MARKUP, "Reading corner"] and len(set(labels)) == 4
+        assert all(label and row.startswith(label) for label, row in zip(labels, rows, strict=True))
+        assert_accessible(page)
+        site.heard = site.heard[2:]
+        site.show(WALKER)
+        expect(page.locator("#state")).to_have_text("2 nodes missing")
+        expect(page.locator(".node.silent")).to_have_count(2)
+        page.emulate_media(color_scheme="dark")
+        assert_accessible(page)
 
 
-def test_a_phone_logs_in_fits_the_page_and_draws_by_touch(tmp_path, visit):
+BLOCK_STORAGE = "Object.defineProperty(window, 'localStorage', {get() { throw new DOMException('blocked') }})"
+
+
+def test_a_phone_logs_in_and_fits_the_page_both_ways_up(tmp_path, visit):
     (tmp_path / "token").write_text(TOKEN)
     (tmp_path / "plan.png").write_text("no picture")
     keys = 'token_file = "token"\nfloor_plan = {file = "plan.png", width_m = 6}'
     with Map(tmp_path, keys, f'{DESK}name = "{"W" * 100}"', site=f'name = "{"W" * 100}"') as site:
         page = visit(site.url, **PHONE)
-        for token, outcome in (("wrong", "#refused"), (f"{TOKEN} ", "#map")):
+        for token, outcome in (("x" * 20_000, "#refused"), ("wrong", "#refused"), (f"{TOKEN} ", "#scene")):
             page.locator("#token").fill(token)
             page.keyboard.press("Enter")
             expect(page.locator(outcome)).to_be_visible()
+            if token == "wrong":
+                assert_accessible(page)
         assert TOKEN not in page.content() + page.url + page.locator("#token").input_value()
         page.reload()
         expect(page.locator("#problem-list")).to_contain_text("floor plan cannot be shown")
-        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
-        page.get_by_text("Draw a zone").tap()
-        for corner_m in [(1, 1), (5, 1), (5, 3)]:
-            page.touchscreen.tap(*pixel_at(page, corner_m))
-        expect(page.locator("#copy")).to_be_enabled()
-        (zone,) = tomllib.loads(page.locator("#toml").input_value())["zones"]
-        assert shapely.Polygon(zone["polygon"]).area == pytest.approx(4, abs=0.3)
+        assert_accessible(page)
+        page.set_viewport_size({"width": 844, "height": 390})
+        key, board = (page.locator(each).bounding_box() for each in (".key", "#board"))
+        assert key["y"] + key["height"] < board["y"] + board["height"]
+
+        page = visit(f"{site.url}#token={TOKEN}", lambda page: page.add_init_script(BLOCK_STORAGE))
+        expect(page.locator("#state")).to_have_text("Live")
+        assert page.url == site.url

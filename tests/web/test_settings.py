@@ -3,14 +3,18 @@
 import pytest
 
 from dfl_daemon.errors import ConfigError
-from dfl_daemon.outputs.web.setup import read_setup
+from dfl_daemon.outputs.web.files import read_files
 from dfl_daemon.site.config import load_config
 from tests.support.daemon import write_site
 from tests.support.web import NODES_M, TOKEN
 
 
-def setup_of(folder, keys):
-    return read_setup(load_config(write_site(folder, NODES_M, more=f"[web]\n{keys}")).web)
+def settings_of(folder, keys):
+    return load_config(write_site(folder, NODES_M, more=f"[web]\n{keys}")).web
+
+
+def files_of(folder, keys):
+    return read_files(settings_of(folder, keys))
 
 
 @pytest.mark.parametrize(
@@ -22,7 +26,7 @@ def setup_of(folder, keys):
     ],
 )
 def test_loopback_is_the_default_and_needs_no_token(tmp_path, keys, url):
-    assert setup_of(tmp_path, keys).settings.url == url
+    assert settings_of(tmp_path, keys).url == url
 
 
 @pytest.mark.parametrize(
@@ -46,16 +50,16 @@ def test_a_mistake_gets_its_fix(tmp_path, keys, message):
     with (tmp_path / "plan.PNG").open("wb") as plan:
         plan.truncate(11 << 20)
     with pytest.raises(ConfigError, match=message) as error:
-        setup_of(tmp_path, keys)
+        files_of(tmp_path, keys)
     assert TOKEN not in str(error.value)
 
 
 @pytest.mark.parametrize("text", [TOKEN, f"{TOKEN}\n", f"\ufeff{TOKEN}\r\n", f"\n {TOKEN} \n\n"])
 def test_a_token_is_read_however_an_editor_saved_it(tmp_path, text):
     (tmp_path / "token").write_bytes(text.encode())
-    setup = setup_of(tmp_path, 'host = "0.0.0.0"\ntoken_file = "token"')
-    assert setup.token == TOKEN
-    assert TOKEN not in repr(setup)
+    files = files_of(tmp_path, 'host = "0.0.0.0"\ntoken_file = "token"')
+    assert files.access.view_tokens == (TOKEN,)
+    assert TOKEN not in repr(files)
 
 
 @pytest.mark.parametrize(
@@ -64,5 +68,5 @@ def test_a_token_is_read_however_an_editor_saved_it(tmp_path, text):
 def test_an_unfit_token_is_refused_and_not_quoted(tmp_path, data):
     (tmp_path / "token").write_bytes(data)
     with pytest.raises(ConfigError, match="16 to 256") as error:
-        setup_of(tmp_path, 'token_file = "token"')
+        files_of(tmp_path, 'token_file = "token"')
     assert "hunter2" not in str(error.value)

@@ -7,6 +7,7 @@ import asyncio
 import secrets
 from contextlib import suppress
 
+from dfl_daemon.errors import DflError
 from dfl_daemon.outputs.payloads import encode
 from dfl_daemon.outputs.report import Report
 from dfl_daemon.outputs.web import frames
@@ -16,12 +17,16 @@ HEAD_START_S = 0.02  # for the outputs that lights and alarms wait on
 MAX_WAIT_S = 1.0  # then the same frame again tells the page that the daemon lives
 
 
+class NotSetUpError(DflError):
+    """The site lacks nodes or a port, so that no daemon runs yet."""
+
+
 class Feed:
     """While nobody watches, a report costs one assignment or so."""
 
-    report: Report
-
     def __init__(self) -> None:
+        self._report: Report | None = None
+        self._failed_calibration: str | None = None  # why, until the next one
         self._number = 0
         self._layout_id = ""  # changes at each reload, and differs between runs
         self._encoded: bytes | None = None
@@ -29,10 +34,21 @@ class Feed:
         self._watched = False
         self._release_s = 0.0
 
+    @property
+    def report(self) -> Report:
+        if not self._report:
+            raise NotSetUpError("this site is not set up yet")
+        return self._report
+
     def update(self, report: Report) -> None:
-        if not self._number or report.config is not self.report.config:
+        if not self._report or report.config is not self._report.config:
             self._layout_id = secrets.token_hex(8)
-        self.report, self._encoded = report, None
+        if report.calibrating:
+            self._failed_calibration = None
+        for event in report.snapshot.events:
+            if event.event_type in ("calibrated", "calibration_failed"):
+                self._failed_calibration = event.reason
+        self._report, self._encoded = report, None
         self._number += 1
         if self._watched:
             self._schedule_release()
@@ -52,7 +68,8 @@ class Feed:
                     await self._released.wait()
         if self._encoded is None:
             head = {"number": self._number, "layout_id": self._layout_id}
-            self._encoded = encode(head | frames.frame(self.report))
+            refused = {"calibration": self._failed_calibration, "reload": self.report.reload_problem}
+            self._encoded = encode(head | frames.frame(self.report) | {"refused": refused})
         return self._encoded
 
     def _schedule_release(self) -> None:

@@ -17,9 +17,12 @@ def layout(report: Report) -> dict[str, object]:
     return {
         "name": config.site.name or config.site.id,
         "simulated": config.site.simulated,
+        "editable": bool(config.web and config.web.edit_token_file),
         "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in config.nodes],
         "pairs": report.mesh.pairs.tolist(),
         "boundary": config.site.boundary,
+        "walls": [{"points": wall.points} for wall in config.walls],
+        "doors": [{"at": door.at, "width_m": door.width_m} for door in config.doors],
         "zones": [_area(zone) for zone in config.zones],
         "exclusions": [_area(exclusion) for exclusion in config.exclusions],
         "floor_plan": {"x": plan.x, "y": plan.y, "width_m": plan.width_m} if plan else None,

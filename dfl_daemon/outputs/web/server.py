@@ -1,26 +1,33 @@
-"""The HTTP server. It only reads."""
+"""The HTTP server: its limits, its guard, and the page's own files."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, closing
-from importlib.resources import files
+from importlib import resources
+from importlib.resources.abc import Traversable
 from pathlib import PurePath
 
 import structlog
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from dfl_daemon.outputs.payloads import encode
-from dfl_daemon.outputs.web import metrics
+from dfl_daemon.errors import DflError
+from dfl_daemon.outputs.web import map_routes, setup_routes
 from dfl_daemon.outputs.web.access import HEADERS, Guard
-from dfl_daemon.outputs.web.feed import Feed
-from dfl_daemon.outputs.web.setup import Setup
+from dfl_daemon.outputs.web.context import Context
+from dfl_daemon.outputs.web.feed import NotSetUpError
+from dfl_daemon.site.saving import EditedMeanwhileError
+
+# Each gives the routes of one feature. A GET needs a viewer's rights, and any other method an editor's.
+# A handler refuses by raising `DflError`, whose message the page shows.
+ROUTES = (map_routes.routes, setup_routes.routes)
 
 MAX_CONNECTIONS = 128  # so that viewers cannot use up the daemon's file descriptors
 IDLE_S = 30.0
 CLOSING_S = 0.1
 STATIC_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+STATUSES: dict[type, int] = {NotSetUpError: 503, EditedMeanwhileError: 409}
 
 log = structlog.get_logger()
 # The library's own log quotes malformed requests, and with them perhaps the token.
@@ -28,10 +35,10 @@ _SILENT = logging.Logger("web", logging.CRITICAL)
 
 
 @asynccontextmanager
-async def serving(setup: Setup, feed: Feed) -> AsyncIterator[None]:
+async def serving(context: Context) -> AsyncIterator[None]:
     """Raises `OSError` if it cannot listen."""
     runner = web.AppRunner(
-        _application(setup, feed),
+        _application(context),
         access_log=None,
         logger=_SILENT,
         keepalive_timeout=IDLE_S,
@@ -49,25 +56,30 @@ async def serving(setup: Setup, feed: Feed) -> AsyncIterator[None]:
         return runner.server()
 
     try:
-        loop = asyncio.get_running_loop()
-        with closing(await loop.create_server(accept, setup.settings.host, setup.settings.port)):
+        loop, access = asyncio.get_running_loop(), context.files.access
+        with closing(await loop.create_server(accept, access.host, access.port)):
             yield
     finally:
         await runner.cleanup()
 
 
-def _application(setup: Setup, feed: Feed) -> web.Application:
-    guard, page = Guard(setup), _page_files()
+def _application(context: Context) -> web.Application:
+    guard, page = Guard(context.files.access), dict(_page_files(resources.files(__package__) / "static"))
+    page |= {"/": page["/index.html"]}
 
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         guard.check_source(request)
-        if handler is not static:  # the page holds nothing of the site, and asks for the token
-            guard.check_token(request)
+        if request.method not in ("GET", "HEAD") and not request.match_info.http_exception:
+            guard.check_editor(request)
+        elif handler is not static:  # the page holds nothing of the site, and asks for the token
+            guard.check_viewer(request)
         try:
             return await handler(request)
+        except DflError as error:
+            return web.Response(text=f"{error}\n", status=STATUSES.get(type(error), 422))
         except Exception as error:
-            if not isinstance(error, web.HTTPException):
+            if not isinstance(error, web.HTTPException | ConnectionError):
                 log.exception("map request failed")
             raise
 
@@ -78,46 +90,18 @@ def _application(setup: Setup, feed: Feed) -> web.Application:
         content_type, text = page[request.path]
         return web.Response(text=text, content_type=content_type)
 
-    async def layout(request: web.Request) -> web.Response:
-        return web.json_response(body=feed.layout())
-
-    async def frame(request: web.Request) -> web.Response:
-        return web.json_response(body=await feed.frame(request.query.get("after")))
-
-    async def floor_plan(request: web.Request) -> web.Response:
-        if not (picture := setup.floor_plan):
-            raise web.HTTPNotFound
-        download = {"Content-Disposition": "attachment"}  # an SVG must never open as a page of ours
-        return web.Response(body=picture.data, content_type=picture.content_type, headers=download)
-
-    async def prometheus(request: web.Request) -> web.Response:
-        return web.Response(body=metrics.render(feed.report), headers={"Content-Type": metrics.CONTENT_TYPE})
-
-    async def healthz(request: web.Request) -> web.Response:
-        snapshot = feed.report.snapshot
-        body = {"sensing": snapshot.sensing, "problems": sorted(snapshot.health.problems)}
-        return web.json_response(body=encode(body), status=200 if snapshot.sensing else 503)
-
     application = web.Application(middlewares=[guarded])
     application.on_response_prepare.append(add_headers)
-    application.add_routes(
-        [
-            *(web.get(path, static) for path in page),
-            web.get("/api/layout", layout),
-            web.get("/api/frame", frame),
-            web.get("/api/floor-plan", floor_plan),
-            web.get("/metrics", prometheus),
-            web.get("/healthz", healthz),
-        ]
-    )
+    application.add_routes(web.get(path, static) for path in page)
+    for routes in ROUTES:
+        application.add_routes(routes(context))
     return application
 
 
-def _page_files() -> dict[str, tuple[str, str]]:
-    """The content type and the text for each path."""
-    page = {
-        f"/{file.name}": (content_type, file.read_text("utf-8"))
-        for file in (files(__package__) / "static").iterdir()
-        if (content_type := STATIC_TYPES.get(PurePath(file.name).suffix))
-    }
-    return page | {"/": page["/index.html"]}
+def _page_files(folder: Traversable, prefix: str = "/") -> Iterator[tuple[str, tuple[str, str]]]:
+    """Each path, with its content type and its text."""
+    for file in folder.iterdir():
+        if file.is_dir():
+            yield from _page_files(file, f"{prefix}{file.name}/")
+        elif content_type := STATIC_TYPES.get(PurePath(file.name).suffix):
+            yield prefix + file.name, (content_type, file.read_text("utf-8"))

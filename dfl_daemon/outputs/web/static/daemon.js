@@ -1,55 +1,76 @@
-// Follows the daemon, one frame at a time, for as long as the page is open.
+// Talking to the daemon.
+
+import { askToken, authorization } from "./token.js";
 
 const TIMEOUT_MS = 3000; // the daemon answers within a second, with or without news
-const DOWNLOAD_TIMEOUT_MS = 60_000;
+const SLOW_TIMEOUT_MS = 300_000; // for a picture, or a change that rebuilds a large site
 const RETRY_MS = 1000;
-const TOKEN_KEY = "dfl-token";
 
-class Locked extends Error {}
+export const NOT_SET_UP = 503;
+export const EDITED_MEANWHILE = 409;
 
-async function get(path, timeoutMs = TIMEOUT_MS) {
-  const token = localStorage.getItem(TOKEN_KEY);
-  const response = await fetch(`api/${path}`, {
-    headers: token ? { Authorization: `Bearer ${token}` } : {},
-    signal: AbortSignal.timeout(timeoutMs),
-  });
-  if (response.status === 401) throw new Locked();
-  if (!response.ok) throw new Error(`${path}: ${response.status}`);
-  return response;
+// The daemon said no, and `message` says why. Any other error means that it did not answer.
+export class Refused extends Error {
+  constructor(status, message) {
+    super(message);
+    this.status = status;
+  }
 }
 
-export async function loadFloorPlan() {
-  const picture = new Image();
-  picture.src = URL.createObjectURL(await (await get("floor-plan", DOWNLOAD_TIMEOUT_MS)).blob());
-  await picture.decode().finally(() => URL.revokeObjectURL(picture.src));
-  return picture;
+export const pause = (ms = RETRY_MS) => new Promise((resolve) => setTimeout(resolve, ms));
+
+// Asks for a token for as long as the daemon wants one.
+async function send(path, timeoutMs, options = {}) {
+  for (;;) {
+    const url = new URL(`api/${path}`, import.meta.url);
+    const response = await fetch(url, { ...options, headers: authorization(), signal: AbortSignal.timeout(timeoutMs) });
+    if (response.ok) return response;
+    if (response.status !== 401) throw new Refused(response.status, await response.text());
+    await askToken(options.method === "POST");
+  }
 }
 
-// `page` has onLayout(layout), onFrame(frame), onLost() and askToken(refused).
+export const get = async (path, timeoutMs = TIMEOUT_MS) => (await send(path, timeoutMs)).json();
+
+const post = async (path, body) => (await send(path, SLOW_TIMEOUT_MS, { method: "POST", body })).json();
+
+export const ask = (request, body = {}) => post(`setup/${request}`, JSON.stringify(body));
+
+export const uploadFloorPlan = (file) => post("floor-plan", file);
+
+// Tries again until it has the file, or until it is no longer `wanted()`.
+export async function downloadFloorPlan(wanted) {
+  while (wanted()) {
+    try {
+      return await (await send("floor-plan", SLOW_TIMEOUT_MS)).blob();
+    } catch {
+      await pause();
+    }
+  }
+}
+
+// One frame at a time, for as long as the page is open.
+// `page` has onLayout(layout), onFrame(frame) and onLost(isNotSetUp).
 export async function follow(page) {
   let layout, frame;
   for (;;) {
     if (document.hidden) {
-      page.onLost(); // or an old frame would pass for the present on the viewer's return
+      page.onLost(false); // or an old frame would pass for the present on the viewer's return
       await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true }));
       frame = null;
     }
     try {
-      frame = await (await get(frame ? `frame?after=${frame.number}` : "frame")).json();
+      frame = await get(frame ? `frame?after=${frame.number}` : "frame");
       if (frame.layout_id !== layout?.id) {
-        layout = await (await get("layout")).json();
+        layout = await get("layout");
         page.onLayout(layout);
       }
       if (frame.layout_id === layout.id) page.onFrame(frame);
     } catch (error) {
       frame = null;
-      page.onLost();
-      if (error instanceof Locked) {
-        localStorage.setItem(TOKEN_KEY, await page.askToken(TOKEN_KEY in localStorage));
-      } else {
-        console.warn(error);
-        await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-      }
+      page.onLost(error.status === NOT_SET_UP);
+      if (!(error instanceof Refused)) console.warn(error);
+      await pause();
     }
   }
 }

@@ -1,20 +1,8 @@
-// The canvases under the scene: the floor plan, the links and the reconstructed image.
+// The canvases under the scene: the links and the reconstructed image.
 
 import { byId, themeColour } from "./dom.js";
 
-const MAX_PLAN_PX = 2048;
 const IMAGE_OPACITY = 0.95;
-
-export function drawPlan(view, plan) {
-  const canvas = byId("plan");
-  canvas.hidden = byId("plan-layer").hidden = !plan;
-  if (!plan) return;
-  const pxPerM = Math.min(view.pxPerM * devicePixelRatio, MAX_PLAN_PX / Math.max(plan.width_m, plan.height_m));
-  [canvas.width, canvas.height] = [plan.width_m * pxPerM, plan.height_m * pxPerM];
-  const context = Object.assign(canvas.getContext("2d"), { imageSmoothingQuality: "high" });
-  context.drawImage(plan.picture, 0, 0, canvas.width, canvas.height);
-  view.place(canvas, [plan.x, plan.y], plan.width_m, plan.height_m);
-}
 
 // `marks` has a character for each pair: + is live, x is lost, and . is not in the baseline.
 export function drawLinks(view, layout, marks) {
@@ -23,7 +11,10 @@ export function drawLinks(view, layout, marks) {
   const context = canvas.getContext("2d");
   context.scale(devicePixelRatio, devicePixelRatio);
   const nodes = layout.nodes.map(({ x, y }) => view.toPixels([x, y]));
-  for (const [mark, colour, ink, dash] of [["+", "--link", Math.min(2, view.width / 400), []], ["x", "--bad", 2.5, [5, 4]]]) {
+  for (const [mark, colour, ink, dash] of [
+    ["+", "--link", Math.min(2, view.width / 400), []],
+    ["x", "--bad", 2.5, [5, 4]],
+  ]) {
     const pairs = layout.pairs.filter((_, index) => marks[index] === mark);
     context.strokeStyle = themeColour(colour);
     context.globalAlpha = Math.min(0.7, ink / Math.sqrt(pairs.length)); // a dense mesh stays a background
@@ -53,6 +44,6 @@ export function drawImage(view, image) {
   context.putImageData(pixels, 0, 0);
   Object.assign(context, { globalCompositeOperation: "source-in", fillStyle: themeColour("--heat") });
   context.fillRect(0, 0, columns, rows);
-  canvas.style.filter = `blur(${0.7 * image.cell_m * view.pxPerM}px)`;
-  view.place(canvas, image.origin_m, columns * image.cell_m, rows * image.cell_m);
+  const farM = [columns, rows].map((cells, axis) => image.origin_m[axis] + cells * image.cell_m);
+  canvas.style.cssText = `${view.boxStyle(image.origin_m, farM)}; filter: blur(${0.7 * image.cell_m * view.pxPerM}px)`;
 }

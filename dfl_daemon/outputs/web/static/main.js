@@ -1,82 +1,103 @@
-// Joins the daemon's frames to the map, the panel and the editor.
+// The live map: joins the daemon's frames to the scene and the cards.
 
-import { follow, loadFloorPlan } from "./daemon.js";
-import { byId } from "./dom.js";
-import { Editor } from "./editor.js";
-import { drawImage, drawLinks, drawPlan } from "./layers.js";
+import { ask, downloadFloorPlan, follow } from "./daemon.js";
+import { byId, html, render } from "./dom.js";
+import { key, marksOf } from "./key.js";
+import { drawImage, drawLinks } from "./layers.js";
 import * as panel from "./panel.js";
+import { drawPicture, openPicture, pictureCorners } from "./picture.js";
 import { Scene } from "./scene.js";
+import { statusOf, troubles } from "./status.js";
+import { Trails } from "./trails.js";
 import { extent, View } from "./view.js";
+import { span } from "./words.js";
 
-const [scene, editor, main] = [new Scene(), new Editor(), document.querySelector("main")];
-let layout, frame, view, plan, planProblem, drawnLinks, lastLiveMs;
+const trails = new Trails();
+const ownTroubles = {};
+let layout, frame, view, scene, picture, drawnLinks, lastLiveMs, notSetUp;
 
 // Draws everything anew, as a new layout, size or theme needs.
 function arrange() {
-  if (!layout || main.hidden) return;
-  const planCorners = plan ? [[plan.x, plan.y], [plan.x + plan.width_m, plan.y + plan.height_m]] : [];
-  const extentM = extent(layout, planCorners);
+  const map = byId("map");
+  if (!layout || !map.clientWidth) return;
+  const extentM = extent(layout, pictureCorners(picture, layout.floor_plan));
   const [across, up] = extentM.map(([low, high]) => high - low);
-  byId("map").style.setProperty("--shape", across / up);
-  view = new View(extentM, byId("map").clientWidth, byId("map").clientHeight);
-  scene.setLayout(view, layout);
-  editor.setLayout(view, layout);
-  drawPlan(view, plan);
+  map.style.setProperty("--shape", across / up);
+  render(key(["person", "glow", ...marksOf(layout), "node", "silent", "changed", "link", "lost"]), byId("key"));
+  view = new View(extentM, map.clientWidth, map.clientHeight);
+  scene = new Scene(view, layout);
+  render(drawPicture(view, picture, layout.floor_plan), byId("plan"));
+  byId("plan-layer").hidden = !picture;
   drawnLinks = null;
   show();
 }
 
 function show() {
-  panel.show(frame, lastLiveMs && (Date.now() - lastLiveMs) / 1000, planProblem && [planProblem]);
+  showStatus();
+  const messages = [...troubles(frame), ...Object.values(ownTroubles).filter(Boolean)];
+  showCard("now-card", panel.now(frame, layout?.editable && dismiss));
+  showCard("problem-card", messages.length && panel.attention(messages));
+  showCard("zone-card", layout?.zones.length && panel.zones(layout, frame, scene?.labels));
+  showCard("mesh-card", panel.mesh(frame));
   if (!view) return;
-  scene.show(frame);
+  render(trails.draw(view, frame), byId("trails"));
+  render(scene.draw(frame), byId("shapes"));
   drawImage(view, frame?.image);
   const links = frame?.links ?? "";
-  if (links !== drawnLinks) drawLinks(view, layout, (drawnLinks = links));
+  if (links !== drawnLinks) drawLinks(view, layout, links);
+  drawnLinks = links;
+}
+
+function showCard(id, content) {
+  byId(id).hidden = !content;
+  render(content || null, byId(id));
+}
+
+function showStatus() {
+  const since = lastLiveMs ? `\nLast live ${span((Date.now() - lastLiveMs) / 1000)} ago.` : "";
+  const { tone, label, title, text } = statusOf(frame, { since, notSetUp, editable: layout?.editable });
+  document.body.dataset.state = tone;
+  render(label, byId("state"));
+  showCard("notice", title && html`<strong>${title}</strong><span>${text}</span>`);
+}
+
+async function dismiss(target) {
+  byId("now").focus(); // the button is about to go
+  ownTroubles.dismissal = await ask("thing", { target: target.id }).then(
+    () => null,
+    (error) => error.message,
+  );
 }
 
 async function showFloorPlan(ofLayout) {
-  const picture = await loadFloorPlan().catch(() => null);
+  const blob = await downloadFloorPlan(() => layout === ofLayout);
+  const opened = blob && (await openPicture(blob));
   if (layout !== ofLayout) return;
-  const place = layout.floor_plan;
-  plan = picture && { ...place, picture, height_m: (place.width_m * picture.height) / picture.width };
-  planProblem = picture ? null : "the floor plan cannot be shown: check that its file is a picture";
+  picture = opened;
+  ownTroubles.picture = !picture && "the floor plan cannot be shown: check that its file is a picture";
   arrange();
-}
-
-function askToken(refused) {
-  [main.hidden, byId("login").hidden, byId("refused").hidden] = [true, false, !refused];
-  [document.body.dataset.state, byId("state").textContent] = ["waiting", "Locked"];
-  byId("token").focus();
-  return new Promise((resolve) => {
-    byId("login").onsubmit = (event) => {
-      event.preventDefault();
-      resolve(byId("token").value.trim());
-      byId("login").reset();
-    };
-  });
 }
 
 new ResizeObserver(() => requestAnimationFrame(arrange)).observe(byId("map"));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", arrange);
 
 follow({
-  askToken,
   onLayout(next) {
     layout = next;
-    frame = plan = planProblem = view = null;
-    panel.setLayout(layout);
+    frame = picture = ownTroubles.picture = view = scene = null;
+    document.title = `${layout.name} · dfl`;
+    byId("name").textContent = layout.name;
+    byId("simulated").hidden = !layout.simulated;
     if (layout.floor_plan) showFloorPlan(layout);
   },
   onFrame(next) {
-    frame = next;
+    [frame, notSetUp] = [next, false];
     if (frame.health.sensing) lastLiveMs = Date.now();
-    [main.hidden, byId("login").hidden] = [false, true];
     if (view) show();
     else arrange();
   },
-  onLost() {
-    frame = null;
+  onLost(isNotSetUp) {
+    [frame, notSetUp] = [null, isNotSetUp];
     show();
   },
 });

@@ -1,80 +1,51 @@
-// The map's shapes: axes, areas, nodes, and people with their trails.
+// The shapes of a site, for every page: axes, areas, walls, doors, nodes and people.
 
-import { byId, inColourOf, setClass, svg } from "./dom.js";
-import { range } from "./view.js";
+import { personClass, svg } from "./dom.js";
+import { between, distance, nearestOn, wallEdges } from "./geometry.js";
+import { placeLabels } from "./labels.js";
 
-const TRAIL_S = 6;
-const TRAIL_LAYERS = 5; // each is shorter than the last, so a trail fades with age
-const MAX_TRAIL = 200;
 const MIN_TICK_PX = 44;
 const MIN_NODE_GAP_PX = 24;
-const LETTER_PX = 7;
+const DIGIT_PX = 7;
+const DOOR_M = 0.9;
 
+// `site` has the boundary, walls, doors, zones, exclusions and nodes. What no frame changes is worked out once.
 export class Scene {
   #view;
-  #zones = [];
-  #nodes = new Map();
-  #people = new Map();
-  #trails = new Map();
+  #site;
+  #areas;
+  #axes;
+  #walls;
+  #crowded;
 
-  setLayout(view, layout) {
+  constructor(view, site) {
+    const ignored = site.exclusions.map((area) => ({ ...area, name: `${area.name ?? area.id} (ignored)` }));
+    const areas = [...site.zones.map((zone) => ({ ...zone, name: zone.name ?? zone.id })), ...ignored];
+    this.labels = placeLabels(view, areas);
     this.#view = view;
-    this.#zones = layout.zones.map((zone) => area(view, zone.polygon, "unknown", zone.name));
-    this.#nodes = new Map(layout.nodes.map((each) => [each.id, node(view, each)]));
-    this.#people.clear();
-    byId("people").replaceChildren();
-    byId("axes").replaceChildren(...axes(view));
-    byId("nodes").replaceChildren(...this.#nodes.values());
-    setClass(byId("nodes"), isCrowded(view, layout.nodes) ? "crowded" : "");
-    byId("areas").replaceChildren(
-      ...(layout.boundary ? [area(view, layout.boundary, "boundary", "")] : []),
-      ...layout.exclusions.map(({ polygon, name }) => area(view, polygon, "exclusion", `${name} (ignored)`)),
-      ...this.#zones,
-    );
+    this.#site = site;
+    this.#areas = areas.map(({ name, polygon }) => ({ name, points: view.points(polygon) }));
+    this.#axes = [...axes(view)];
+    this.#walls = walls(view, site);
+    this.#crowded = isCrowded(view, site.nodes);
   }
 
-  // Without a frame, nothing is known.
-  show(frame) {
-    this.#zones.forEach((zone, index) => setClass(zone, `area ${frame?.zones[index][0] ?? "unknown"}`));
-    for (const [id, element] of this.#nodes) {
-      const fault = frame?.health.nodes_missing.includes(id) ? "silent" : frame?.node_faults[id];
-      setClass(element, `node ${fault ?? ""}`);
-    }
-    const targets = frame?.targets ?? [];
-    for (const id of this.#trails.keys()) {
-      if (targets.some((target) => target.id === id)) continue;
-      this.#people.get(id)?.remove();
-      this.#people.delete(id);
-      this.#trails.delete(id);
-    }
-    targets.forEach((target) => this.#move(target));
-    byId("trails").replaceChildren(...targets.map((target) => this.#trail(target, frame.t)));
+  // `states` has a word for each zone. Without a frame, nothing is known.
+  draw(frame, states = frame?.zones.map(([state]) => state)) {
+    const [view, site] = [this.#view, this.#site];
+    const kind = (index) => (index < site.zones.length ? (states?.[index] ?? "unknown") : "exclusion");
+    const fault = ({ id }) => (frame?.health.nodes_missing.includes(id) ? "silent" : (frame?.node_faults[id] ?? ""));
+    return svg`
+      <g class="axes">${this.#axes}</g>
+      ${this.#areas.map(
+        ({ name, points }, index) => svg`
+        <polygon class="area ${kind(index)}" points=${points}><title>${name}</title></polygon>`,
+      )}
+      ${this.#walls}
+      <g class=${this.#crowded ? "crowded" : ""}>${site.nodes.map((each) => node(view, each, fault(each)))}</g>
+      ${this.labels.map(({ x, y, text }, index) => svg`<text class="name ${kind(index)}" x=${x} y=${y}>${text}</text>`)}
+      ${frame?.targets.map((target) => person(view, target))}`;
   }
-
-  #move(target) {
-    if (!this.#people.has(target.id)) this.#people.set(target.id, byId("people").appendChild(person(target)));
-    const element = this.#people.get(target.id);
-    const [x, y] = this.#view.toPixels([target.x, target.y]);
-    element.style.transform = `translate(${x}px, ${y}px)`;
-    element.firstChild.setAttribute("r", target.radius * this.#view.pxPerM);
-  }
-
-  #trail(target, t) {
-    const before = (this.#trails.get(target.id) ?? []).filter((step) => step.t > t - TRAIL_S && step.t < t);
-    const steps = [...before.slice(-MAX_TRAIL), { t, spot: [target.x, target.y] }];
-    this.#trails.set(target.id, steps);
-    const layers = Array.from({ length: TRAIL_LAYERS }, (_, layer) => {
-      const recent = steps.filter((step) => step.t >= t - (TRAIL_S * (layer + 1)) / TRAIL_LAYERS);
-      return svg("path", { d: rounded(recent.map((step) => this.#view.toPixels(step.spot))) });
-    });
-    return inColourOf(target, svg("g", {}, ...layers));
-  }
-}
-
-// A path through the middle of each step, which bends where the steps meet.
-function rounded(points) {
-  const bends = points.slice(1).map(([x, y], i) => `Q${points[i]} ${(points[i][0] + x) / 2},${(points[i][1] + y) / 2}`);
-  return `M${points[0]}${bends.join("")}L${points.at(-1)}`;
 }
 
 function* axes(view) {
@@ -85,29 +56,34 @@ function* axes(view) {
   const [[x0, y0], [x1, y1]] = [view.toPixels([left, bottom]), view.toPixels([right, top])];
   for (let m = Math.ceil(left / stepM) * stepM; m <= right; m += stepM) {
     const [x] = view.toPixels([m, 0]);
-    yield svg("path", { d: `M${x},${y0}V${y1}` });
-    yield svg("text", { x, y: y0 + 24 }, `${m} m`);
+    yield svg`<path d="M${x},${y0}V${y1}"/><text x=${x} y=${y0 + 24}>${m} m</text>`;
   }
   for (let m = Math.ceil(bottom / stepM) * stepM; m <= top; m += stepM) {
     const [, y] = view.toPixels([0, m]);
-    yield svg("path", { d: `M${x0},${y}H${x1}` });
-    yield svg("text", { class: "y", x: x0 - 16, y }, `${m} m`);
+    yield svg`<path d="M${x0},${y}H${x1}"/><text class="y" x=${x0 - 14} y=${y}>${m} m</text>`;
   }
 }
 
-// The name goes in the upper left corner, where people seldom cover it, and is cut to fit.
-function area(view, polygon, kind, name) {
-  const corners = polygon.map((corner) => view.toPixels(corner));
-  const [x, y] = corners.reduce((best, corner) => (corner[0] + corner[1] < best[0] + best[1] ? corner : best));
-  const room = Math.floor((range(corners.map((corner) => corner[0]))[1] - x - 12) / LETTER_PX);
-  const letters = [...name];
-  const label = letters.length <= room ? name : room > 3 ? `${letters.slice(0, room - 1).join("")}…` : "";
-  return svg(
-    "g",
-    { class: `area ${kind}` },
-    svg("polygon", { points: view.points(polygon) }, svg("title", {}, name)),
-    svg("text", { x: x + 8, y: y + 14 }, label),
-  );
+function walls(view, site) {
+  const edges = wallEdges(site);
+  const doors = site.doors.map(({ at, width_m = DOOR_M }) => {
+    const { point, edge } = nearestOn(edges, at) ?? {
+      point: at,
+      edge: [
+        [0, 0],
+        [1, 0],
+      ],
+    };
+    const along = point.map((m, axis) => m + edge[1][axis] - edge[0][axis]);
+    const points = view.points(
+      [-0.5, 0.5].map((side) => between(point, along, (side * width_m) / (distance(...edge) || 1))),
+    );
+    return svg`<polyline class="doorway" points=${points}/><polyline class="door" points=${points}/>`;
+  });
+  return svg`
+    <polygon class="wall outer" points=${view.points(site.boundary ?? [])}/>
+    ${site.walls.map((wall) => svg`<polyline class="wall" points=${view.points(wall.points)}/>`)}
+    ${doors}`;
 }
 
 // Whether most nodes' numbers would touch another's.
@@ -116,20 +92,17 @@ function isCrowded(view, nodes) {
   return nodes.filter((a) => nodes.some((b) => touch(a, b))).length > nodes.length / 2;
 }
 
-function node(view, { id, x, y }) {
-  const width = Math.max(19, 6 + LETTER_PX * `${id}`.length);
-  return svg(
-    "g",
-    { class: "node", transform: `translate(${view.toPixels([x, y])})` },
-    svg("title", {}, `Node ${id} at (${x}, ${y}) m`),
-    svg("circle", { r: 3 }),
-    svg("rect", { x: -width / 2, y: -9.5, width, height: 19, rx: 6 }),
-    svg("text", {}, id),
-  );
+function node(view, { id, x, y }, fault) {
+  const width = Math.max(19, 6 + DIGIT_PX * `${id}`.length);
+  return svg`
+    <g class="node ${fault}" transform="translate(${view.toPixels([x, y]).join()})">
+      <title>Node ${id} at (${x}, ${y}) m</title>
+      <circle r="3"/><rect x=${-width / 2} y="-9.5" width=${width} height="19" rx="6"/><text>${id}</text>
+    </g>`;
 }
 
-function person(target) {
-  const body = svg("circle", { class: "body", r: Math.max(12, 4 + 4 * `${target.id}`.length) });
-  const parts = [svg("circle", { class: "radius" }), body, svg("text", {}, target.id)];
-  return inColourOf(target, svg("g", { class: "person" }, ...parts));
-}
+const person = (view, target) => svg`
+  <g class="person ${personClass(target)}" transform="translate(${view.toPixels([target.x, target.y]).join()})">
+    <circle class="radius" r=${target.radius * view.pxPerM}/>
+    <circle class="body" r=${Math.max(12, 4 + 4 * `${target.id}`.length)}/><text>${target.id}</text>
+  </g>`;

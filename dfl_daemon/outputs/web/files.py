@@ -26,23 +26,38 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Setup:
-    settings: WebSettings
-    token: str | None = field(repr=False)
+class Access:
+    """Where the server listens, and whom it lets in. Without a token for viewing, anyone there may view."""
+
+    host: str
+    port: int
+    names: tuple[str, ...]
+    view_tokens: tuple[str, ...] = field(repr=False)
+    edit_token: str | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class WebFiles:
+    access: Access
     floor_plan: Picture | None
 
 
-def read_setup(settings: WebSettings) -> Setup:
+def read_files(settings: WebSettings) -> WebFiles:
     """Raises `ConfigError` for a file that is missing or unfit."""
-    token_file, plan = settings.token_file, settings.floor_plan
-    return Setup(settings, _token(token_file) if token_file else None, _picture(plan.file) if plan else None)
+    view = read_token("token_file", settings.token_file) if settings.token_file else None
+    edit = read_token("edit_token_file", settings.edit_token_file) if settings.edit_token_file else None
+    viewing = tuple(filter(None, (view, edit))) if view or settings.is_open_to_others else ()
+    return WebFiles(
+        Access(settings.host, settings.port, settings.names, viewing, edit),
+        _picture(settings.floor_plan.file) if settings.floor_plan else None,
+    )
 
 
-def _token(path: Path) -> str:
-    token = _read("token_file", path, 4 * MAX_TOKEN).decode("utf-8-sig", errors="replace").strip()
+def read_token(key: str, path: Path) -> str:
+    token = _read(key, path, 4 * MAX_TOKEN).decode("utf-8-sig", errors="replace").strip()
     if not re.fullmatch(TOKEN_PATTERN, token):
         raise ConfigError(
-            f"[web] token_file: {path} should hold, as UTF-8 text, only a token of 16 to {MAX_TOKEN} ASCII "
+            f"[web] {key}: {path} should hold, as UTF-8 text, only a token of 16 to {MAX_TOKEN} ASCII "
             "letters, digits or signs with no space; `openssl rand -hex 24` makes one"
         )
     return token

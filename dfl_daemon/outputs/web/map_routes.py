@@ -1,0 +1,39 @@
+"""The routes of the live map, /metrics and /healthz."""
+
+from aiohttp import web
+
+from dfl_daemon.outputs.payloads import encode
+from dfl_daemon.outputs.web import metrics
+from dfl_daemon.outputs.web.context import Context
+
+
+def routes(context: Context) -> list[web.RouteDef]:
+    feed = context.feed
+
+    async def layout(request: web.Request) -> web.Response:
+        return web.json_response(body=feed.layout())
+
+    async def frame(request: web.Request) -> web.Response:
+        return web.json_response(body=await feed.frame(request.query.get("after")))
+
+    async def floor_plan(request: web.Request) -> web.Response:
+        if not (picture := context.files.floor_plan):
+            raise web.HTTPNotFound
+        download = {"Content-Disposition": "attachment"}  # an SVG must never open as a page of ours
+        return web.Response(body=picture.data, content_type=picture.content_type, headers=download)
+
+    async def prometheus(request: web.Request) -> web.Response:
+        return web.Response(body=metrics.render(feed.report), headers={"Content-Type": metrics.CONTENT_TYPE})
+
+    async def healthz(request: web.Request) -> web.Response:
+        snapshot = feed.report.snapshot
+        body = {"sensing": snapshot.sensing, "problems": sorted(snapshot.health.problems)}
+        return web.json_response(body=encode(body), status=200 if snapshot.sensing else 503)
+
+    return [
+        web.get("/api/layout", layout),
+        web.get("/api/frame", frame),
+        web.get("/api/floor-plan", floor_plan),
+        web.get("/metrics", prometheus),
+        web.get("/healthz", healthz),
+    ]
