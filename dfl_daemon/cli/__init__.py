@@ -17,6 +17,7 @@ from dfl_daemon.errors import DflError
 COMMANDS = {
     "demo": "Watch two people in a simulated room.",
     "init": "Write a new site's file.",
+    "plan": "Propose how many nodes a home needs, and where.",
     "check": "Validate the site, and draw its coverage.",
     "flash": "Put the firmware on a ring of ESP32 boards.",
     "doctor": "Find what is wrong with the gateway, the nodes or the broker.",

@@ -1,31 +1,34 @@
 """dfl check"""
 
-import shutil
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Iterator
 
 import numpy as np
-import typer
 
-from dfl_daemon.cli.options import ConfigOption, load_site
-from dfl_daemon.commissioning.coverage import Coverage, Grade
+from dfl_daemon.cli.options import ConfigOption, PictureOption, plan_columns
+from dfl_daemon.cli.progress import remark
 from dfl_daemon.commissioning.findings import report
+from dfl_daemon.commissioning.floor_review import floor_summary, review_floor
+from dfl_daemon.commissioning.live_links import LiveLinks, live_links
 from dfl_daemon.commissioning.picture_files import require_drawable
 from dfl_daemon.commissioning.review import review, spacing_m, turning
-from dfl_daemon.commissioning.text_plan import text_plan
+from dfl_daemon.commissioning.text_plan import coverage_plan, text_plan
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.planning.coverage import Coverage, Grade
+from dfl_daemon.site.config import Config, Draft, load_config
+from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site.outline import maybe_fence
+from dfl_daemon.site.site_file import find_site_file
+from dfl_daemon.site.zone_settings import Corners
 
 
 def check(
     config_file: ConfigOption = None,
-    output: Annotated[
-        Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Also draw it to a .png, .svg or .pdf."),
-    ] = None,
+    output: PictureOption = None,
 ) -> None:
-    """Validate the site, and draw its nodes, zones and blind spots. Opens no port and no connection.
+    """Validate the site, and draw its walls, nodes, zones and blind spots.
 
+    It counts only the links that work, if a daemon runs or there is a baseline. It opens no port.
     Exits with 2 if the daemon would refuse the site, and with 0 after warnings.
 
     \b
@@ -35,22 +38,24 @@ def check(
     """
     if output:
         require_drawable(output)
-    config = load_site(config_file)
-    mesh = Mesh.of(config)
-    coverage = Coverage.of(mesh)
+    path = find_site_file(config_file)
+    draft = load_config(path, Draft)
+    if draft.site.boundary and not draft.nodes:
+        print(text_plan(draft, plan_columns()), end="\n\n")
+        print(f"Floor    {floor_summary(Floor.of(draft))}")
+        if doubts := review_floor(draft):
+            print(report(doubts))
+        raise ConfigError(f"{path}: nodes: there are none yet: `dfl plan --write` proposes and adds them")
+    config = load_config(path)
+    mesh, live = Mesh.of(config), live_links(config)
+    coverage = Coverage.of(config, live.pairs)
     findings = review(config, mesh, coverage)
 
-    print(text_plan(config, mesh, min(max(shutil.get_terminal_size().columns, 40), 100)), end="\n\n")
-    width_m, depth_m = np.ptp(mesh.nodes_m, axis=0)
-    print(f"Site     {config.site.id}: {width_m:.2f} x {depth_m:.2f} m")
-    print(
-        f"Nodes    {len(mesh.node_ids)}, about {spacing_m(mesh):.1f} m apart, with {len(mesh.pairs):,} links"
-    )
-    if way := turning(mesh):
-        print(f"Order    {way}, seen from above; if not so in the room, the plan is mirrored")
-    if coverage.grades.any():
-        good, thin, blind = map(coverage.share, (Grade.GOOD, Grade.THIN, Grade.BLIND))
-        print(f"Area     {good:.0%} where links cross, {thin:.0%} one way only, {blind:.0%} blind")
+    print(coverage_plan(config, coverage, plan_columns()), end="\n\n")
+    for label, text in _rows(config, mesh, coverage, live):
+        print(f"{label:9}{text}")
+    for obstacle in live.obstacles:
+        remark(f"Not measured: {obstacle}")
     print(report(findings))
     if output:
         from dfl_daemon.commissioning.canvas import save
@@ -59,3 +64,26 @@ def check(
         save(coverage_picture(config, coverage), output)
     if faults := [finding.cause for finding in findings if finding.fault]:
         raise ConfigError(f"the daemon would refuse this site. {' '.join(faults)}")
+
+
+def _rows(config: Config, mesh: Mesh, coverage: Coverage, live: LiveLinks) -> Iterator[tuple[str, str]]:
+    def shares(within: Corners | None = None) -> str:
+        good, thin, blind = (coverage.share(grade, within) for grade in (Grade.GOOD, Grade.THIN, Grade.BLIND))
+        return f"{good:.0%} where links cross, {thin:.0%} one way only, {blind:.0%} blind"
+
+    width_m, depth_m = np.ptp(mesh.nodes_m, axis=0)
+    yield "Site", f"{config.site.id}: {width_m:.2f} x {depth_m:.2f} m"
+    if config.site.boundary or config.walls:
+        yield "Floor", floor_summary(Floor.of(config))
+    if not config.site.boundary and maybe_fence(config):
+        yield "Outline", "the nodes trace a notch, where nobody counts; [site] boundary overrides that"
+    yield (
+        "Nodes",
+        f"{len(mesh.node_ids)}, about {spacing_m(mesh):.1f} m apart, with {len(mesh.pairs):,} links",
+    )
+    yield "Links", f"{len(coverage.working.pairs):,} of {len(mesh.pairs):,} {live.source}"
+    if way := turning(mesh):
+        yield "Order", f"{way}, seen from above; if not so in the room, the plan is mirrored"
+    if coverage.grades.any():
+        yield "Area", shares()
+        yield from (("Zone", f"{zone.id}: {shares(zone.polygon)}") for zone in config.zones)

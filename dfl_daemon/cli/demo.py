@@ -2,6 +2,7 @@
 
 import asyncio
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +12,10 @@ from dfl_daemon.errors import missing_extra
 
 
 def demo(
+    config_file: Annotated[
+        Path | None,
+        typer.Option("--config", "-c", metavar="FILE", help="Simulate this site's rooms, on its own nodes."),
+    ] = None,
     seconds: Annotated[
         float | None,
         typer.Option(min=0, callback=finite, metavar="N", help="Stop N seconds after the calibration."),
@@ -26,17 +31,21 @@ def demo(
     """Watch two people in a simulated room, through the real daemon and an embedded broker.
 
     It shows the address of its live map, for a browser. When stdout is no terminal, it prints the
-    `positions` payloads that its subscriber gets.
+    `positions` payloads that its subscriber gets. With --config, it uses neither that site's port, its
+    broker nor its state, and a file with no nodes gets those of `dfl plan`.
 
     \b
     Examples:
       dfl demo
       dfl demo --csi
+      dfl demo --config site.toml
       dfl demo --seconds 30 | jq .targets
     """
     if not find_spec("amqtt"):
         raise missing_extra("demo", "the demo needs a broker")
+    from dfl_daemon.demo.home import load_home
     from dfl_daemon.demo.session import run_demo
     from dfl_daemon.demo.stage import CsiStage, Stage
 
-    asyncio.run(run_demo(CsiStage if csi else Stage, seconds, port))
+    home = load_home(config_file) if config_file else None
+    asyncio.run(run_demo(CsiStage if csi or (home and home.source.links) else Stage, seconds, port, home))

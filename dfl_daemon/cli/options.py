@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,6 +25,9 @@ FormatOption = Annotated[
     str | None,
     typer.Option("--format", metavar="NAME", help="The recording's format, if it is not recognised."),
 ]
+PictureOption = Annotated[
+    Path | None, typer.Option("--output", "-o", metavar="FILE", help="Also draw it to a .png, .svg or .pdf.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -37,6 +41,10 @@ def find_state_dir(config_file: Path | None) -> Path:
     """Reads only the [site] table, so that it is quick, and works while another table has a mistake."""
     path = find_site_file(config_file)
     return state_dir_of(path, read_tables(path)) or load_site(path).site.state_dir
+
+
+def plan_columns() -> int:
+    return min(max(shutil.get_terminal_size().columns, 40), 100)
 
 
 def finite(seconds: float | None) -> float | None:

@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Polygon
@@ -17,11 +18,13 @@ from matplotlib.patches import Polygon
 from dfl_daemon.arrays import Floats
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.floor import Floor, segments_of
 from dfl_daemon.site.grid import Grid
 
 DPI = 90
 INK = "#22303c"
 ZONE = "#6a3d9a"
+DOOR = "#e69f00"
 TRACKS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # safe for the colour-blind
 
 
@@ -57,8 +60,14 @@ def draw_site(axes: Axes, config: Config, title: str, most_ids: int = 32) -> Non
             "bbox": {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 1},
         }
         axes.annotate(label, (x_m, y_m), (5, -5), textcoords="offset points", **style)
+    floor = Floor.of(config)
     if config.site.boundary:
         axes.add_patch(Polygon(config.site.boundary, fill=False, edgecolor=INK, linestyle="--"))
+    axes.add_collection(
+        LineCollection(list(segments_of(floor.solid)), colors=INK, linewidths=2.5, zorder=3.5)
+    )
+    doors = segments_of(floor.lines & floor.doorways)
+    axes.add_collection(LineCollection(list(doors), colors=DOOR, linewidths=2.5, zorder=3.5))
     x_limits, y_limits = _limits_m(config).T
     axes.set(xlim=x_limits, ylim=y_limits, xlabel="x (m)", ylabel="y (m)", aspect="equal")
     axes.set_title(title, size=10)
@@ -98,5 +107,6 @@ def _limits_m(config: Config) -> Floats:
     """[(lowest, highest), (x, y)], with room for the labels."""
     corners_m = [(node.x, node.y) for node in config.nodes] + list(config.site.boundary or ())
     corners_m += [corner for area in (*config.zones, *config.exclusions) for corner in area.polygon]
+    corners_m += [point for wall in config.walls for point in wall.points]
     margin_m = 0.08 * np.ptp(corners_m, axis=0).max()
     return np.array([np.min(corners_m, axis=0) - margin_m, np.max(corners_m, axis=0) + margin_m])

@@ -16,9 +16,11 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from scipy.ndimage import gaussian_filter
 
 from dfl_daemon.commissioning.canvas import INK, draw_cells, draw_site, new_figure, track_colour
-from dfl_daemon.commissioning.coverage import Coverage, Grade
 from dfl_daemon.commissioning.history import History, Moment
 from dfl_daemon.learning.truth import Truth
+from dfl_daemon.planning.coverage import Coverage, Grade
+from dfl_daemon.planning.error import ErrorMap
+from dfl_daemon.planning.plan import GOOD_M
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.zones import LINK_REACH_M
 from dfl_daemon.tracking.estimate import Target
@@ -47,6 +49,15 @@ def coverage_picture(config: Config, coverage: Coverage) -> Figure:
     ]
     figure.legend(handles=key, loc="outside lower center", ncols=2, frameon=False)
     draw_site(axes, config, "Coverage, seen from above", most_ids=64)
+    return figure
+
+
+def error_picture(config: Config, error: ErrorMap) -> Figure:
+    figure = new_figure(config, 1, 7, 0.8)
+    axes = figure.subplots()
+    cells = draw_cells(axes, error.grid, error.error_m, cmap="YlOrRd", vmin=0, vmax=3 * GOOD_M)
+    figure.colorbar(cells, shrink=0.8, extend="max").set_label("expected error (m)")
+    draw_site(axes, config, "Proposed nodes, seen from above", most_ids=64)
     return figure
 
 

@@ -1,14 +1,15 @@
-"""What is wrong or doubtful about a site that loads, from its file alone."""
+"""What is wrong or doubtful about a site that loads, from its file and the links that work."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import shapely
 
-from dfl_daemon.commissioning.coverage import Coverage, Grade, hull
 from dfl_daemon.commissioning.findings import Finding, named
+from dfl_daemon.commissioning.floor_review import review_floor
 from dfl_daemon.commissioning.template import PLACEHOLDER_PORT
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.planning.coverage import Coverage, Grade
 from dfl_daemon.service.limits import check_limits
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
@@ -29,10 +30,14 @@ def review(config: Config, mesh: Mesh, coverage: Coverage) -> list[Finding]:
     """A fault is what the daemon would refuse; all else is a warning."""
     unit = list(_unit(mesh))
     findings = [*unit, *_limits(config), *_source(config), *_layout(mesh), *_areas(config, mesh)]
+    findings += [*review_floor(config), *_lost_nodes(mesh, coverage.working)]
     if not unit and (blind := coverage.share(Grade.BLIND)) > MOST_BLIND:
         x_m, y_m = coverage.blindest_m()
         cause = f"No link passes near {blind:.0%} of the area. The worst spot is ({x_m:.1f}, {y_m:.1f})."
-        findings.append(_warning("blind_spots", cause, "Add or move nodes so that links cross it."))
+        fix = "Add or move nodes so that links cross it" + (
+            "; `dfl plan` proposes spots." if config.site.boundary else "."
+        )
+        findings.append(_warning("blind_spots", cause, fix))
     return findings
 
 
@@ -78,6 +83,14 @@ def _unit(mesh: Mesh) -> Iterator[Finding]:
         yield _warning("unit", f"{size} That is too small for a room.", "Give metres, not degrees or km.")
 
 
+def _lost_nodes(mesh: Mesh, working: Mesh) -> Iterator[Finding]:
+    if lost := mesh.ids_of((mesh.incidence.sum(axis=0) > 0) & (working.incidence.sum(axis=0) == 0)):
+        cause = f"No link of {named('node', lost)} works, so the area is measured without."
+        yield _warning(
+            "nodes_lost", cause, "Run `dfl doctor`. If the baseline lacks a node, calibrate again."
+        )
+
+
 def _limits(config: Config) -> Iterator[Finding]:
     try:
         check_limits(config)
@@ -121,7 +134,7 @@ def _layout(mesh: Mesh) -> Iterator[Finding]:
 
 
 def _areas(config: Config, mesh: Mesh) -> Iterator[Finding]:
-    watched = shapely.buffer(hull(mesh), LINK_REACH_M)
+    watched = shapely.MultiPoint(mesh.nodes_m).convex_hull.buffer(LINK_REACH_M)
     fix = "Check that the corners have the nodes' origin, axes and unit, or put nodes round them."
 
     def inside(corners: tuple[tuple[float, float], ...]) -> float:

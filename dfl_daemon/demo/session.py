@@ -15,17 +15,18 @@ from dfl_daemon.demo.broker import HOST, embedded_broker, free_port
 from dfl_daemon.demo.stage import Stage
 from dfl_daemon.demo.view import View
 from dfl_daemon.errors import DflError
-from dfl_daemon.site.config import load_config
+from dfl_daemon.site.config import Config, load_config
 from dfl_daemon.site.web_settings import DEFAULT_PORT, WebSettings
 
-CALIBRATION_S = 8
 FRAME_S = 0.1
 GRACE_S = 5  # for a command to end before it is killed
 MAX_QUEUED = 1000
 LOG_LINES = 10  # shown when a command fails
 
 
-async def run_demo(stage_type: type[Stage], seconds: float | None, preferred_port: int) -> None:
+async def run_demo(
+    stage_type: type[Stage], seconds: float | None, preferred_port: int, home: Config | None = None
+) -> None:
     """Returns `seconds` after the calibration, or on a signal, and leaves no process and no file."""
     loop = asyncio.get_running_loop()
     stop = asyncio.Event()
@@ -35,7 +36,7 @@ async def run_demo(stage_type: type[Stage], seconds: float | None, preferred_por
     async with AsyncExitStack() as parts:
         folder = Path(parts.enter_context(TemporaryDirectory(prefix="dfl-demo-")))
         port = await parts.enter_async_context(embedded_broker(preferred_port))
-        stage, site = stage_type(folder), folder / "site.toml"
+        stage, site = stage_type(folder, home), folder / "site.toml"
         # Of two demos that start together, only one has the broker's port, and only it tries the map's.
         web = WebSettings(host=HOST, port=free_port(DEFAULT_PORT if port == preferred_port else 0))
         site.write_text(stage.site_toml(HOST, port, web.port))
@@ -75,9 +76,9 @@ async def run_demo(stage_type: type[Stage], seconds: float | None, preferred_por
         async def direct() -> None:
             announce("Starting the daemon...")
             await online.wait()
-            announce(f"Calibrating the empty room for {CALIBRATION_S} s...")
+            announce(f"Calibrating the empty room for {stage.calibration_s} s...")
             async with _command(
-                site, "calibrate", "--delay", "0", "--duration", str(CALIBRATION_S)
+                site, "calibrate", "--delay", "0", "--duration", str(stage.calibration_s)
             ) as calibration:
                 await _succeeds(calibration, site, "calibrate")
             stage.calibrated = True

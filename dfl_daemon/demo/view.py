@@ -11,10 +11,12 @@ from rich.layout import Layout
 from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
+from shapely.geometry.base import BaseGeometry
 
 from dfl_daemon.outputs.payloads import PositionsPayload, TargetPayload
 from dfl_daemon.simulation.rooms import Point
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.floor import Floor
 
 TRAIL_S = 3.0
 MAX_TRAIL = 64
@@ -32,6 +34,8 @@ class View:
         self.truth: Iterable[Point] = ()
         self._config, self._radios, self._subscribe_command = config, radios, subscribe_command
         self._map_url = map_url
+        floor = Floor.of(config)
+        self._walls = floor.lines - floor.doorways
         zones = (f"zone/{zone.id}/occupancy" for zone in config.zones)
         self._states = dict.fromkeys(("status", "sensing", "occupancy", "motion", "count", *zones), "")
         self._recent: deque[PositionsPayload] = deque(maxlen=MAX_TRAIL)
@@ -49,7 +53,7 @@ class View:
             (" SIMULATED ", "bold reverse yellow"), f" {self._radios}. ", (self.phase, "bold")
         )
         key = Text.assemble(" ", (" 1 ", "reverse cyan"), " reported  ○ true  ", ("◆", "blue"), " node ")
-        plan = Plan(self._config, options.max_width - SIDE_COLUMNS - 4, height - 5)
+        plan = Plan(self._config, self._walls, options.max_width - SIDE_COLUMNS - 4, height - 5)
         plan.draw(self._states, self._trail(), self.truth, self._targets())
         middle = Layout()
         middle.split_row(
@@ -90,17 +94,17 @@ class View:
 class Plan:
     """The room as characters, to scale and centred in the space given."""
 
-    def __init__(self, config: Config, columns: int, rows: int) -> None:
-        self._config = config
+    def __init__(self, config: Config, walls: BaseGeometry, columns: int, rows: int) -> None:
+        self._config, self._walls = config, walls
         self._columns, self._rows = max(columns, 1), max(rows, 1)
-        nodes_m = np.array([(node.x, node.y) for node in config.nodes])
-        width_m, depth_m = np.ptp(nodes_m, axis=0)
-        self.size = f"{width_m:g} x {depth_m:g} m"
+        corners_m = np.array([*((node.x, node.y) for node in config.nodes), *(config.site.boundary or ())])
+        self.size = "{:g} x {:g} m".format(*np.ptp(corners_m, axis=0).round(2))
+        width_m, depth_m = np.maximum(np.ptp(corners_m, axis=0), 1)
         columns_per_m = min((self._columns - 1) / width_m, CELL_ASPECT * (self._rows - 1) / depth_m)
         # With whole cells for a metre, evenly spaced nodes are drawn evenly.
-        columns_per_m = max(columns_per_m // CELL_ASPECT * CELL_ASPECT, 1)
+        columns_per_m = columns_per_m // CELL_ASPECT * CELL_ASPECT or max(columns_per_m, 0.01)
         self._cells_per_m = np.array([columns_per_m, -columns_per_m / CELL_ASPECT])
-        self._centre_m = (nodes_m.min(axis=0) + nodes_m.max(axis=0)) / 2
+        self._centre_m = (corners_m.min(axis=0) + corners_m.max(axis=0)) / 2
         self._cells = [[(" ", "")] * self._columns for _ in range(self._rows)]
 
     def draw(
@@ -116,6 +120,8 @@ class Plan:
             for x_m, y_m in outline.exterior.segmentize(0.5 / self._cells_per_m[0]).coords:
                 self._put((x_m, y_m), "·", style)
             self._put((outline.centroid.x, outline.centroid.y), zone.id, style)
+        for x_m, y_m in shapely.get_coordinates(self._walls.segmentize(0.5 / self._cells_per_m[0])):
+            self._put((x_m, y_m), "▒", "white")
         for node in self._config.nodes:
             self._put((node.x, node.y), "◆", "blue")
         for target in trail:

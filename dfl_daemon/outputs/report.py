@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, Self
 
+import numpy as np
+
+from dfl_daemon.arrays import Bools
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.grid import Grid
@@ -38,6 +41,14 @@ class Report:
     traffic: Traffic
     calibrating: Phase | None
     reload_problem: str | None = None  # why the site's file is not the one in force
+
+    @property
+    def live_pairs(self) -> Bools:
+        """[pair of the mesh]: those that work now. Without a baseline, all between the heard nodes."""
+        live = np.asarray(np.isin(self.mesh.node_ids, self.traffic.nodes_heard)[self.mesh.pairs].all(axis=1))
+        if self.baseline:
+            live &= self.baseline.heard_pairs
+        return live if (usable := self.snapshot.estimate.live_pairs) is None else live & usable
 
     def with_problem(self, code: ProblemCode, detail: str | None) -> Self:
         """None takes the problem away."""

@@ -29,7 +29,7 @@ class ErrorMap:
     def within(self, area: BaseGeometry) -> Floats:
         """The errors of the cells in an area, or of the nearest cell if it is too small to hold one."""
         errors_m = self.error_m[shapely.intersects_xy(area, *self.grid.centres_m.T)]
-        if not len(errors_m):
+        if not len(errors_m) and shapely.box(*np.ravel(self.grid.centres_m[[0, -1]])).intersects(area):
             errors_m = self.error_m[[self.grid.cell_at(shapely.get_coordinates(area.centroid)[0])]]
         return errors_m[np.isfinite(errors_m)]
 

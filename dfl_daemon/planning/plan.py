@@ -1,5 +1,6 @@
 """Proposes the spots of a home's nodes: the fewest that cover its zones, or the best for a given number."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from shapely.geometry.base import BaseGeometry
 from dfl_daemon.arrays import Floats
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.planning.error import ErrorMap, Information, error_m, expected_error, grid_over
+from dfl_daemon.site.config import MAX_NODES, Config, Node
+from dfl_daemon.site.firmware_settings import ESP32_RING
 from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.zone_settings import Corners
 from dfl_drivers import esp32_ring
@@ -18,6 +21,7 @@ from dfl_drivers import esp32_ring
 GOOD_M = 0.5  # a zone is covered if the expected error is at most this
 GOOD_SHARE = 0.95  # in this much of it
 LEAST_NODES = 4
+USUAL_MOST = esp32_ring.MAX_NODES  # a larger ring is slow, so it takes a count to get one
 OFF_WALL_M = 0.1  # so that the plan shows on which side of its wall a node hangs
 OFF_DOOR_M = 0.15
 SPOT_STEP_M, MAX_SPOTS = 0.5, 200
@@ -30,13 +34,35 @@ MAX_SPAN_M = 100.0
 class Plan:
     nodes_m: Floats  # [node, (x, y)], anticlockwise round the home
     error: ErrorMap  # over all that is within the boundary
-    covered: bool  # whether every zone is
+    short: tuple[int, ...]  # the indices of the zones that are not covered; without zones, of the rooms
+
+    @property
+    def covered(self) -> bool:
+        return not self.short
+
+    def applied_to(self, config: Config) -> Config:
+        """The site with these nodes. The ids that it has are used again, since they are in its radios."""
+        own = sorted(node.id for node in config.nodes)
+        ids = itertools.chain(own, (id_ for id_ in itertools.count(1) if id_ not in own))
+        spots = zip(sorted(itertools.islice(ids, len(self.nodes_m))), self.nodes_m.tolist(), strict=True)
+        return config.model_copy(update={"nodes": tuple(Node(id=id_, x=x, y=y) for id_, (x, y) in spots)})
+
+
+def plan_site(config: Config, count: int | None = None) -> Plan:
+    """For the site's own zones and kind of ring, whatever nodes it has now."""
+    if config.source.links:
+        raise ConfigError(
+            f"[source] format: a plan is for a ring, in which all nodes hear each other, and not for "
+            f'{config.source.format}: use a format such as "esp32-ring"'
+        )
+    most = esp32_ring.MAX_NODES if config.source.format == ESP32_RING else MAX_NODES
+    return plan_nodes(Floor.of(config), [zone.polygon for zone in config.zones], count, most)
 
 
 def plan_nodes(
-    floor: Floor, zones: Sequence[Corners] = (), count: int | None = None, most: int = esp32_ring.MAX_NODES
+    floor: Floor, zones: Sequence[Corners] = (), count: int | None = None, most: int = USUAL_MOST
 ) -> Plan:
-    """Without zones, every room is one. Without a count, it is the least that covers them, up to `most`."""
+    """Without zones, every room is one. Without a count, it is the least that covers them."""
     areas, spots_m = _areas(floor, zones), _spots_m(floor)
     most = min(most, len(spots_m))
     if most < LEAST_NODES:
@@ -44,13 +70,15 @@ def plan_nodes(
     if count is not None and not LEAST_NODES <= count <= most:
         raise ConfigError(f"a plan for this site has {LEAST_NODES} to {most} nodes, and not {count}")
     search = _Search(floor, spots_m, areas)
-    while len(search.chosen) < (count or most) and (count or not search.covered):
+    while len(search.chosen) < (count or min(most, USUAL_MOST)) and (
+        count or search.short or len(search.chosen) < LEAST_NODES
+    ):
         search.add_best()
-        if len(search.chosen) >= LEAST_NODES:
+        if LEAST_NODES <= len(search.chosen) <= USUAL_MOST or len(search.chosen) == count:
             search.improve()
     nodes_m = spots_m[search.chosen]
     nodes_m = nodes_m[np.argsort(_way_round_m(floor, nodes_m), kind="stable")]
-    return Plan(nodes_m, expected_error(floor, nodes_m, floor.inside), search.covered)
+    return Plan(nodes_m, expected_error(floor, nodes_m, floor.inside), search.short)
 
 
 class _Search:
@@ -60,7 +88,7 @@ class _Search:
         points_m, self._members = _samples_m(areas)
         self._spots_m, self._information = spots_m, Information(floor, spots_m, points_m)
         # A small room matters as much as a large one, and the error in a large one is seen more often.
-        self._weights = (self._members / np.sqrt(self._members.sum(axis=1, keepdims=True))).sum(axis=0)
+        self._weights = (self._members / np.sqrt(self._members.sum(axis=1, keepdims=True) + 1)).sum(axis=0)
         self._links: dict[int, Floats] = {}  # of each chosen spot, to every spot
         self._gain = np.zeros((3, len(spots_m), len(points_m)), np.float32)  # their sum
         self._total = np.zeros((3, 1, len(points_m)), np.float32)  # of the links between the chosen
@@ -70,11 +98,9 @@ class _Search:
         return list(self._links)
 
     @property
-    def covered(self) -> bool:
+    def short(self) -> tuple[int, ...]:
         good = self._members @ (error_m(self._total[:, 0]) <= GOOD_M).astype(float)
-        return len(self._links) >= LEAST_NODES and bool(
-            (good >= GOOD_SHARE * self._members.sum(axis=1)).all()
-        )
+        return tuple(np.flatnonzero(good < GOOD_SHARE * self._members.sum(axis=1)).tolist())
 
     def add_best(self) -> None:
         self._put(self._best() if self._links else 0)
@@ -120,10 +146,10 @@ def _areas(floor: Floor, zones: Sequence[Corners]) -> list[BaseGeometry]:
         )
     if not zones:
         return [*floor.rooms] or [floor.inside]
-    areas = [area for zone in zones if (area := shapely.Polygon(zone) & floor.inside).area]
-    if not areas:
+    areas = [shapely.Polygon(zone) & floor.inside for zone in zones]
+    if not any(area.area for area in areas):
         raise ConfigError("[[zones]]: none is within [site] boundary: give both the same origin and unit")
-    return list(areas)
+    return areas
 
 
 def _spots_m(floor: Floor) -> Floats:

@@ -75,7 +75,7 @@ def ask(
     timeout_s: float = ANSWER_S,
     **body: object,
 ) -> Json:
-    """The result of `status`, `calibrate`, `clear` or `reload`."""
+    """The result of `status`, `links`, `calibrate`, `clear` or `reload`."""
     answer = replies(state_dir, request, timeout_s, **body)
     while "result" not in (reply := next(answer)):
         on_progress(reply["progress"])

@@ -113,6 +113,8 @@ class Daemon:
         match name:
             case "status":
                 return diagnostics.status(self._latest, self._mqtt.problem, self._reload_problem)
+            case "links":
+                return self._latest.config.wiring() | {"live_pairs": self._latest.live_pairs.tolist()}
             case "calibrate":
                 return await self._calibrator.calibrate(checked(CalibrateRequest, body), progress)
             case "clear":

@@ -18,6 +18,7 @@ PATTERN_DB = 2.0  # how far a mote's antenna is from round, RMS
 NEAR_M = 0.5  # closer than this, a scatterer is no point, and its echo stops growing
 SCATTERERS_PER_M2 = 0.6
 MAX_SCATTERERS = 60
+STRAIGHT_RAYS = 3  # as seen from above: the direct one, and those off the floor and the ceiling
 STRONGEST_RAYS = 12  # bodies shadow these; each link's weaker rays are summed once
 
 
@@ -77,7 +78,9 @@ def trace(room: Room, nodes_m: Floats, facing_rad: Floats, links: Ints, band: Ba
     spread = np.where(mirrored, length_m, out_m * back_m + NEAR_M * length_m)
     amplitude = np.concatenate([reflection, strength]) / spread
     if home:
-        amplitude[:, mirrored] *= there * home.passed(sender, bounces) * home.passed(receiver, bounces)
+        passed = home.passed(sender, bounces) * home.passed(receiver, bounces)
+        passed[:, :STRAIGHT_RAYS] = home.passed(sender, receiver)  # they may turn right in a wall
+        amplitude[:, mirrored] *= there * passed
         lit = home.passed(nodes[:, None], spots)  # [slot, scatterer]
         amplitude[:, ~mirrored] *= lit[links].prod(axis=1)
 

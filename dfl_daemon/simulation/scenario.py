@@ -181,6 +181,12 @@ class Scenario:
         return np.where(heard, np.minimum(level_db, STRONGEST_DBM), np.float32(np.nan))
 
 
+def esp32_ring(room: Room, seed: int = 0) -> Scenario:
+    """The empty room at the pace of dfl's own firmware: three channels, and a pause of two turns on each."""
+    nodes = len(room.nodes_m)
+    return Scenario(room, channels=3, seed=seed, slot_s=(0.005 if nodes <= 16 else 0.006) * (1 + 2 / nodes))
+
+
 def ticks(step_s: float, seconds: float, start_s: float = 0.0) -> Iterator[float]:
     """The multiples of `step_s` from `start_s` on, for `seconds`."""
     end = (start_s + seconds) / step_s

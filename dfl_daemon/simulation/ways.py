@@ -1,5 +1,7 @@
 """How people get about a home: by the shortest way that keeps clear of the walls, and so by the doors."""
 
+from dataclasses import replace
+
 import numpy as np
 import shapely
 from scipy.sparse.csgraph import dijkstra
@@ -9,6 +11,8 @@ from dfl_daemon.arrays import Floats
 from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.rooms import Point, Room
 from dfl_daemon.site.floor import Floor
+from dfl_daemon.site.floor_settings import Door
+from dfl_daemon.site.outline import notches
 
 CLEAR_M = 0.3  # from the middle of a walker to a wall
 STOP_M = 0.5  # the same, for the spots that they walk to
@@ -19,7 +23,7 @@ TRIES = 8  # at a walk that meets nobody, before the walker waits
 
 class Ways:
     def __init__(self, room: Room) -> None:
-        self._floor = floor = room.floor or Floor()
+        floor = _with_a_way_in(room.floor or Floor())
         clear_m = min([CLEAR_M, *(0.4 * door.width_m for door in floor.doors)])
         walls = floor.solid
         self._walls = walls.buffer(0.98 * clear_m, cap_style="square", join_style="mitre")
@@ -27,10 +31,14 @@ class Ways:
         around = walls.buffer(clear_m, cap_style="square", join_style="mitre")
         self._corners_m = np.unique(shapely.get_coordinates(around), axis=0)
         self._apart_m = self._in_sight_m(self._corners_m, self._corners_m)
-        self._stops = room.area.buffer(-STOP_M) - floor.lines.buffer(STOP_M)
-        if self._stops.is_empty:
-            self._stops = room.area
-        self.outside: Point = self._before_the_door(room)
+        area = room.area if floor.boundary else room.area - notches(room.nodes_m)
+        # Two nodes, or a row of them, enclose nothing, so there people keep near.
+        self._stops = area.buffer(-STOP_M) - floor.lines.buffer(STOP_M) or room.area.envelope.buffer(STOP_M)
+        self.outside = room.door()
+        if floor.boundary:
+            door = shapely.Point(floor.outer_doors[0].at)
+            x_m, y_m = shapely.shortest_line(area.buffer(OUTSIDE_M).boundary, door).coords[0]
+            self.outside = x_m, y_m
 
     def between(self, start: Point, goal: Point) -> list[Point]:
         """The waypoints for `Person.walk`, the goal included. There are none if no door leads there."""
@@ -60,17 +68,14 @@ class Ways:
         apart_m = shapely.length(lines) * ~shapely.intersects(self._walls, lines)
         return np.reshape(apart_m, ends_m.shape[:2])
 
-    def _before_the_door(self, room: Room) -> Point:
-        if not self._floor.boundary:
-            return room.door()
-        doors = self._floor.outer_doors
-        way_in = (
-            shapely.Point(doors[0].at)
-            if doors
-            else max(self._floor.rooms, key=shapely.area, default=room.area).centroid
-        )
-        x_m, y_m = shapely.shortest_line(room.area.buffer(OUTSIDE_M).boundary, way_in).coords[0]
-        return x_m, y_m
+
+def _with_a_way_in(floor: Floor) -> Floor:
+    """A boundary that the plan gives no door gets one, beside the largest room."""
+    if floor.outer_doors or not floor.boundary:
+        return floor
+    middle = [*floor.rooms, floor.inside][0].representative_point()
+    x_m, y_m = shapely.shortest_line(floor.inside.exterior, middle).coords[0]
+    return replace(floor, doors=(*floor.doors, Door(at=(x_m, y_m))))
 
 
 def residents(

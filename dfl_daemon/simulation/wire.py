@@ -1,7 +1,7 @@
 """A scenario as the timed bytes that a ring's gateway would deliver."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -61,8 +61,10 @@ def packets(
     start_s: float = 0.0,
     *,
     repeats: bool = False,
+    ids: Sequence[int] = (),
 ) -> Iterator[Chunk]:
-    """One chunk for each packet, in the format's default settings."""
+    """One chunk for each packet, in the format's default settings. The `ids` are by default from 1 on."""
+    ids = ids or range(1, len(scenario.room.nodes_m) + 1)
     most = len(multispin.CHANNELS) if format == "multispin" else 1
     if scenario.channels > most:
         raise ValueError(f"the scenario has {scenario.channels} channels, and {format} carries {most}")
@@ -70,8 +72,8 @@ def packets(
     def encode(counter: int, report: Report) -> Chunk:
         t_s, slot, heard_dbm, channel = report
         if format == "multispin":
-            return Chunk(t_s, multispin.encode(slot + 1, slot, heard_dbm, channel, counter))
-        return Chunk(t_s, (tinyos if format == "tinyos" else bare).encode(slot + 1, slot, heard_dbm))
+            return Chunk(t_s, multispin.encode(ids[slot], slot, heard_dbm, channel, counter))
+        return Chunk(t_s, (tinyos if format == "tinyos" else bare).encode(ids[slot], slot, heard_dbm))
 
     return (encode(*numbered) for numbered in enumerate(reports(scenario, seconds, start_s, repeats=repeats)))
 

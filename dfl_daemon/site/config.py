@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.site.firmware_settings import ESP32_RING, FirmwareSettings
-from dfl_daemon.site.floor_settings import MAX_DOORS, MAX_WALLS, Door, Wall, refuse_stray_doors
+from dfl_daemon.site.floor_settings import MAX_DOORS, MAX_WALLS, Door, Wall, refuse_strays
 from dfl_daemon.site.mistakes import explain
 from dfl_daemon.site.mqtt_settings import HomeAssistantSettings, MqttSettings
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
@@ -67,7 +67,7 @@ class Config(Section):
         _refuse_repeats("zones", (zone.id for zone in self.zones))
         _refuse_repeats("exclusions", (area.id for area in self.exclusions))
         _refuse_repeats("doors", (door.id for door in self.doors if door.id))
-        refuse_stray_doors(self.site.boundary, self.walls, self.doors)
+        refuse_strays(self.site.boundary, self.walls, self.doors)
         if len({(node.x, node.y) for node in self.nodes}) < 2 and not isinstance(self, Draft):
             raise ValueError("[[nodes]]: give at least two nodes, at different places")
         linked = {end for link in self.source.links for end in (link.tx, link.rx)}

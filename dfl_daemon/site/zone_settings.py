@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 from dfl_daemon.site.section import Id, Section, SitePath
 
 MAX_CORNERS = 256
+MARGIN_M = 0.4
 WEEK_S = 7 * 24 * 3600
 LEAST_COVERAGE = 0.25  # below this the estimator itself gives up
 
@@ -42,7 +43,7 @@ class Area(Section):
     id: Id
     name: Name | None = None
     polygon: Polygon
-    margin_m: float = Field(default=0.4, ge=0, le=5)
+    margin_m: float = Field(default=MARGIN_M, ge=0, le=5)
 
 
 class Zone(Area):

@@ -8,6 +8,7 @@ from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.comparison import Comparison
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.floor import Floor
 from dfl_daemon.tracking.coverage import LAPSE_S, Coverage, Liveness, together
 from dfl_daemon.tracking.estimate import Estimate, NodeFault
 from dfl_daemon.tracking.health import Monitor
@@ -21,7 +22,7 @@ class SiteState:
     def __init__(self, config: Config, baseline: Baseline | None) -> None:
         self._min_coverage = config.site.min_coverage
         self._zone_ids = [zone.id for zone in config.zones]
-        self._fence, self._visits = Fence(config), Visits(config.zones)
+        self._fence, self._visits = Fence(config), Visits(config.zones, Floor.of(config))
         self.occupancy, self.monitor = Occupancy(config), Monitor()
         self._baseline = baseline
         self._hiding: tuple[Floats | None, set[str]] = None, set()

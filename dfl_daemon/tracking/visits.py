@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Self
 
 from dfl_daemon.site.config import Config
-from dfl_daemon.site.zone_settings import Area, Zone
+from dfl_daemon.site.floor import Floor
+from dfl_daemon.site.outline import maybe_fence
+from dfl_daemon.site.zone_settings import MARGIN_M, Area, Zone
 from dfl_daemon.site.zones import Shapes
 from dfl_daemon.tracking.estimate import Estimate, Target
 from dfl_daemon.tracking.snapshot import Event
@@ -15,10 +18,13 @@ Key = tuple[int, str]  # a track's id, and an area's
 class Stays:
     """A track enters an area at its edge, and leaves only beyond its margin."""
 
-    def __init__(self, areas: Sequence[Area]) -> None:
-        self._ids = [area.id for area in areas]
-        self.shapes = Shapes(areas)
+    def __init__(self, ids: Sequence[str], shapes: Shapes) -> None:
+        self._ids, self.shapes = ids, shapes
         self.since_s: dict[Key, float] = {}
+
+    @classmethod
+    def of(cls, areas: Sequence[Area], floor: Floor) -> Self:
+        return cls([area.id for area in areas], Shapes.of(areas, floor))
 
     def update(self, t_s: float, targets: Sequence[Target]) -> dict[Key, float]:
         before, self.since_s = self.since_s, {}
@@ -30,12 +36,12 @@ class Stays:
 
 
 class Fence:
-    """Drops the targets that are in an exclusion or beyond the site's boundary."""
+    """Drops the targets that are in an exclusion, beyond the site's boundary, or in a notch of its nodes."""
 
     def __init__(self, config: Config) -> None:
-        boundary = config.site.boundary
-        self._boundary = Stays([Area(id="boundary", polygon=boundary)]) if boundary else None
-        self._exclusions = Stays(config.exclusions)
+        fence = maybe_fence(config)
+        self._boundary = Stays(["boundary"], Shapes([fence], [MARGIN_M], Floor())) if fence else None
+        self._exclusions = Stays.of(config.exclusions, Floor.of(config))
 
     def resume(self, before: "Fence") -> None:
         self._exclusions.since_s = before._exclusions.since_s
@@ -59,9 +65,9 @@ class Fence:
 class Visits:
     """The stays that are long and strong enough for their zone, and the events at their ends."""
 
-    def __init__(self, zones: Sequence[Zone]) -> None:
+    def __init__(self, zones: Sequence[Zone], floor: Floor) -> None:
         self._zones = {zone.id: zone for zone in zones}
-        self._stays = Stays(zones)
+        self._stays = Stays.of(zones, floor)
         self.shapes = self._stays.shapes
         self._open: dict[tuple[int, str | None], bool] = {}  # whether `dwelling` was sent
 

@@ -7,11 +7,11 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dfl_daemon.commissioning.coverage import Coverage, Grade, links_near
 from dfl_daemon.commissioning.review import review, turning
 from dfl_daemon.commissioning.template import read_nodes, round_rectangle, site_text
-from dfl_daemon.commissioning.text_plan import text_plan
+from dfl_daemon.commissioning.text_plan import coverage_plan
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.planning.coverage import Coverage, Grade, links_near
 from dfl_daemon.simulation.rooms import PAPER_ROOMS, laboratory, random_room
 from dfl_daemon.site.config import Config, load_config
 from dfl_daemon.site.mesh import Mesh
@@ -30,7 +30,7 @@ def site(nodes_m, more=""):
 
 def reviewed(config):
     mesh = Mesh.of(config)
-    return {finding.code: finding.cause for finding in review(config, mesh, Coverage.of(mesh))}
+    return {finding.code: finding.cause for finding in review(config, mesh, Coverage.of(config))}
 
 
 def test_init_then_check_and_nothing_is_overwritten(tmp_path):
@@ -93,8 +93,8 @@ def test_coverage_agrees_with_shapely_far_from_the_origin():
 
 
 def test_grades():
-    grades = links_near(Mesh.of(site(SQUARE_M)), np.array([(3, 3), (1.5, 1.5), (3, 1.2), (3, -1)]))[1]
-    assert grades.tolist() == [Grade.GOOD, Grade.THIN, Grade.BLIND, Grade.OUTSIDE]
+    grades = links_near(Mesh.of(site(SQUARE_M)), np.array([(3, 3), (1.5, 1.5), (3, 1.2)]))[1]
+    assert grades.tolist() == [Grade.GOOD, Grade.THIN, Grade.BLIND]
 
 
 @pytest.mark.parametrize("room", PAPER_ROOMS)
@@ -125,7 +125,7 @@ def test_findings(config, code, words):
 
 def test_the_drawing_has_y_up_and_shows_a_mirror():
     config = site(SQUARE_M, square("zones", "desk", 1, 2))
-    rows = [line.partition("|")[2] for line in text_plan(config, Mesh.of(config)).splitlines()]
+    rows = [line.partition("|")[2] for line in coverage_plan(config, Coverage.of(config)).splitlines()]
     assert re.findall(r"\d", "".join(rows)) == ["4", "3", "1", "2"]
     assert {"A", "#", "~", "."} <= set("".join(rows))
     assert turning(Mesh.of(site(LAB_M * (1, -1)))) == "clockwise"
@@ -138,7 +138,7 @@ def test_the_drawing_has_y_up_and_shows_a_mirror():
 )
 def test_any_layout_is_drawn_and_reviewed(spots, scale):
     config = site(np.array(spots) * scale)
-    assert len(text_plan(config, Mesh.of(config)).splitlines()) < 40
+    assert len(coverage_plan(config, Coverage.of(config)).splitlines()) < 40
     assert scale == 1 or reviewed(config)
 
 

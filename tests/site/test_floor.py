@@ -59,7 +59,10 @@ def test_steps_are_blocked_where_shapely_finds_a_crossing(seed):
 @pytest.mark.parametrize(
     ("boundary", "tables", "message"),
     [
-        (FLAT, "[[doors]]\nat = [2, 2]", r"door at \[2.0, 2.0\] is in no wall"),
+        (FLAT, "[[doors]]\nat = [2, 2]", r"#1: the door at \[2.0, 2.0\] is in no wall.*is \[2.00, 0.00\]"),
+        (FLAT, WALL + "[[walls]]\npoints = [[400, 50], [400, 350]]", r"#2: the wall .* is outside"),
+        ("", "[[walls]]\npoints = [[0, 0], [1e300, 1]]", "less than or equal"),
+        ("", f"[[walls]]\npoints = {[[n, n % 2] for n in range(250)]}\n" * 9, "limit is 2,048"),
         ("", "[[doors]]\nat = [2, 0]", "is in no wall"),
         ("", "[[walls]]\npoints = [[1, 1], [1, 1]]", "different points"),
         (FLAT, '[[doors]]\nid = "a"\nat = [2, 0]\n[[doors]]\nid = "a"\nat = [5, 0]', "its own id"),

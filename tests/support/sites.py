@@ -13,6 +13,36 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate, Target
 from dfl_daemon.tracking.site_state import SiteState
 
+FLAT_TOML = """# An L of three rooms, with no nodes yet.
+[site]
+id = "flat"
+boundary = [[0, 0], [8, 0], [8, 3.5], [4, 3.5], [4, 7], [0, 7]]  # the outer walls
+
+[[walls]]
+points = [[4, 0], [4, 3.5], [0, 3.5]]
+
+[[doors]]
+at = [2, 0]
+
+[[doors]]
+at = [4, 1.75]
+
+[[doors]]
+at = [2, 3.5]
+
+[[zones]]
+id = "hall"
+polygon = [[0, 0], [4, 0], [4, 3.5], [0, 3.5]]
+
+[[zones]]
+id = "living"
+polygon = [[4, 0], [8, 0], [8, 3.5], [4, 3.5]]
+
+[[zones]]
+id = "bedroom"
+polygon = [[0, 3.5], [4, 3.5], [4, 7], [0, 7]]
+"""
+
 
 def square(table, id, x, y, side=2, more=""):
     corners = [[x, y], [x + side, y], [x + side, y + side], [x, y + side]]
@@ -20,11 +50,12 @@ def square(table, id, x, y, side=2, more=""):
 
 
 class Site:
-    """24 nodes round 6 x 6 m. `toml` follows the id in the [site] table."""
+    """By default 24 nodes round 6 x 6 m. `toml` follows the id in the [site] table."""
 
-    def __init__(self, toml=""):
+    def __init__(self, toml="", nodes_m=None):
         tables = tomllib.loads(f'[site]\nid = "lab"\n{toml}\n[source]\nformat = "tinyos"')
-        nodes = [{"id": slot + 1, "x": x, "y": y} for slot, (x, y) in enumerate(outdoor().nodes_m)]
+        nodes_m = outdoor().nodes_m if nodes_m is None else nodes_m
+        nodes = [{"id": slot + 1, "x": x, "y": y} for slot, (x, y) in enumerate(nodes_m)]
         self.config = Config.model_validate(tables | {"nodes": nodes})
         self.mesh = Mesh.of(self.config)
         ones = np.ones((len(self.mesh.links), 1))

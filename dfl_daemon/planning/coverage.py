@@ -1,16 +1,20 @@
-"""Which spots the links can see. This is geometry alone: it knows nothing of walls or of the radio."""
+"""Which spots the links can see. This is geometry alone: of the radio, it knows only which links work."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Self
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
-from dfl_daemon.arrays import Floats, Ints
+from dfl_daemon.arrays import Bools, Floats, Ints
+from dfl_daemon.site.config import Config
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site.outline import watched_area
+from dfl_daemon.site.zone_settings import Corners
 from dfl_daemon.site.zones import LINK_REACH_M
 
 CROSSING = 1 - math.cos(math.radians(30))  # what two links that cross at 30 degrees give
@@ -20,7 +24,7 @@ CHUNK_ENTRIES = 200_000
 
 
 class Grade(IntEnum):
-    OUTSIDE = 0  # of the nodes' convex hull, and near no link
+    OUTSIDE = 0  # of the watched area
     BLIND = 1
     THIN = 2  # the links run one way, so they cannot tell where along them someone is
     GOOD = 3
@@ -47,33 +51,44 @@ def links_near(mesh: Mesh, points_m: Floats) -> tuple[Floats, Ints]:
     count, cosines, sines = np.concatenate([total(chunk) for chunk in chunks]).T
     # The least eigenvalue of the sum of the links' outer products: what they tell in the worst direction.
     crossing = (count - np.hypot(cosines, sines)) / 2
-    inside = shapely.intersects_xy(hull(mesh), *points_m.T)
-    tests = [crossing >= CROSSING, count > 0, inside]
-    return count, np.select(tests, [Grade.GOOD, Grade.THIN, Grade.BLIND], Grade.OUTSIDE)
-
-
-def hull(mesh: Mesh) -> shapely.Geometry:
-    return shapely.MultiPoint(mesh.nodes_m).convex_hull
+    return count, np.select([crossing >= CROSSING, count > 0], [Grade.GOOD, Grade.THIN], Grade.BLIND)
 
 
 @dataclass(frozen=True, eq=False)
 class Coverage:
-    """By cell. Everything beyond the nodes' convex hull counts as outside."""
+    """By cell of the watched area."""
 
     grid: Grid
     links: Floats
     grades: Ints
+    area: BaseGeometry
+    working: Mesh  # with only the links that count
 
     @classmethod
-    def of(cls, mesh: Mesh) -> Self:
-        cell_m = max(FINEST_CELL_M, float(np.ptp(mesh.nodes_m, axis=0).max()) / CELLS_ACROSS)
-        grid = Grid.around(mesh.nodes_m, cell_m)
+    def of(cls, config: Config, live_pairs: Bools | None = None) -> Self:
+        """From the pairs of the site's mesh that are live; by default, as if all were."""
+        mesh, area = Mesh.of(config), watched_area(config)
+        if live_pairs is not None:
+            mesh = replace(mesh, links=mesh.pairs[live_pairs])
+        corners_m = np.reshape(area.bounds, (2, 2))
+        grid = Grid.around(
+            corners_m, max(FINEST_CELL_M, float(np.ptp(corners_m, axis=0).max()) / CELLS_ACROSS)
+        )
         links, grades = links_near(mesh, grid.centres_m)
-        inside = shapely.intersects_xy(hull(mesh), *grid.centres_m.T)
-        return cls(grid, links, np.where(inside, grades, Grade.OUTSIDE))
+        inside = shapely.intersects_xy(area, *grid.centres_m.T)
+        return cls(grid, links, np.where(inside, grades, Grade.OUTSIDE), area, mesh)
 
-    def share(self, grade: Grade) -> float:
-        return int(np.count_nonzero(self.grades == grade)) / max(1, int(np.count_nonzero(self.grades)))
+    def share(self, grade: Grade, within: Corners | None = None) -> float:
+        """Of the watched area, or of a zone. What a zone has outside that area is blind."""
+        grades = self.grades[self.grades != Grade.OUTSIDE]
+        if within:
+            zone = shapely.Polygon(within)
+            points_m = np.vstack([self.grid.centres_m, shapely.get_coordinates(zone.representative_point())])
+            seen = zone & self.area
+            grades = links_near(self.working, points_m[shapely.intersects_xy(seen, *points_m.T)])[1]
+            watched = seen.area / zone.area * bool(len(grades))
+            return watched * _share(grades, grade) + (1 - watched) * (grade == Grade.BLIND)
+        return _share(grades, grade)
 
     def blindest_m(self) -> Floats:
         """The blind spot that is furthest from any spot that is seen."""
@@ -82,3 +97,7 @@ class Coverage:
         spots_m = self.grid.centres_m[blind]
         (spot, _), distance_m = seen.query_nearest(shapely.points(spots_m), return_distance=True)
         return np.asarray(spots_m[spot[distance_m.argmax()] if len(spot) else 0])
+
+
+def _share(grades: Ints, grade: Grade) -> float:
+    return int(np.count_nonzero(grades == grade)) / max(1, len(grades))
