@@ -1,14 +1,12 @@
 """The simulator's link statistics beside those of real recordings.
 
-    python benchmarks/link_statistics.py [--data DIR] [--rooms N]
+    python -m benchmarks.link_statistics [--data DIR] [--rooms N]
 
 Each recording is played again in the simulator: the same nodes, channels, round time and route, in
 several random rooms. Both then go through the same statistics, and no estimator takes part.
 """
 
 import argparse
-import json
-import os
 import warnings
 from collections import Counter
 from dataclasses import dataclass
@@ -16,17 +14,16 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.recordings import DATA, Suite
 from dfl_daemon.simulation.csi import CsiScenario
 from dfl_daemon.simulation.people import Person, Pose
 from dfl_daemon.simulation.rooms import INDOORS, OUTDOORS, Room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
-from dfl_daemon.site.config import Config
 from dfl_daemon.site.csi_settings import Intel5300Source
 from dfl_daemon.sources.files import open_recording
 from dfl_drivers.rounds import ring_links
 
-DATA = Path(os.environ.get("DFL_DATA", Path(__file__).parents[2] / "shared" / "data"))
 EXCESS_M = [0, 0.03, 0.1, 0.3, 1, 3, np.inf]
 SUITES = {
     "field-one": ("Outdoors, standing", OUTDOORS),
@@ -51,30 +48,11 @@ def take_of(rounds, route=None):
 
 def recorded(data, name):
     """A suite's nodes, its empty take, and its takes with one person."""
-    suite = json.loads((data / "suites.json").read_text())[name]
-    folder = data / suite["site"]
-    nodes = np.loadtxt(folder / "nodes.csv", delimiter=",", skiprows=1)
-    config = Config.model_validate(
-        {
-            "site": {"id": name},
-            "source": {key: suite[key] for key in ("format", "channels") if key in suite},
-            "nodes": [{"id": int(id), "x": x, "y": y} for id, x, y in nodes],
-        }
-    )
-
-    def read(file, route=None, until=np.inf):
-        with open_recording([folder / file], config) as recording:
-            return take_of((r for r in recording.rounds() if r.t_s <= until), route)
-
-    takes = []
-    for case in suite["cases"]:
-        if "truth" in case:
-            takes.append(
-                read(case["file"], np.genfromtxt(folder / case["truth"], delimiter=",", skip_header=1))
-            )
-        elif "standing" in case:
-            takes.append(read(case["file"], np.array([[t_s, *case["standing"][0]] for t_s in (0, 60)])))
-    return nodes[:, 1:], read(**suite["calibrate"]), takes
+    suite, takes = Suite(name, data), []
+    for case in suite.cases:
+        if routes := [*suite.truth(case).routes.values()]:
+            takes.append(take_of(suite.rounds(case["file"]), routes[0]))
+    return suite.mesh.nodes_m, take_of(suite.empty_rounds()), takes
 
 
 def simulated(room, empty, takes):

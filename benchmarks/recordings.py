@@ -2,8 +2,9 @@
 
 import json
 import os
+import time
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,9 @@ from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.learning.accuracy import Score
 from dfl_daemon.learning.training import learn
 from dfl_daemon.learning.truth import Truth, read_truth
+from dfl_daemon.research.comparison import Comparison
 from dfl_daemon.site.config import Config
+from dfl_daemon.site.grid import CELL_M
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.tracking.estimator import make_estimator
@@ -25,40 +28,54 @@ DATA = Path(os.environ.get("DFL_DATA", Path(__file__).parents[2] / "shared" / "d
 SETTLE_S = 1.0  # at the start of each file, not scored
 
 
+def suite_names(data=DATA):
+    """There are none if the folder is missing."""
+    return list(_suites(data))
+
+
 class Suite:
     """`channel` keeps one channel of the recordings alone."""
 
     def __init__(self, name, data=DATA, channel=None):
-        self._suite = suite = json.loads((data / "suites.json").read_text())[name]
-        self._folder, self._channel, self.cases = data / suite["site"], channel, suite["cases"]
-        rows = read_table(self._folder / "nodes.csv", ("id", "x", "y"))
-        source = {key: suite[key] for key in ("format", "channels") if key in suite}
-        source |= {"links": [{"tx": 1, "rx": 2}]} if suite["format"] == "intel5300" else {}
+        self._suite = suite = _suites(data)[name]
+        self.folder, self._channel, self.cases = data / suite["site"], channel, suite["cases"]
+        self.empty_file, self.empty_until_s = (
+            suite["calibrate"]["file"],
+            suite["calibrate"].get("until", np.inf),
+        )
+        rows = read_table(self.folder / "nodes.csv", ("id", "x", "y"))
+        self.source = {key: suite[key] for key in ("format", "channels") if key in suite}
+        source = self.source | ({"links": [{"tx": 1, "rx": 2}]} if suite["format"] == "intel5300" else {})
         nodes = [{"id": int(id), "x": x, "y": y} for _, (id, x, y) in rows]
         self.config = Config.model_validate({"site": {"id": name}, "source": source, "nodes": nodes})
         self.mesh = Mesh.of(self.config)
+
+    @cached_property
+    def calibration(self):
         capture = Capture(self.mesh)
-        for round_ in self.rounds(suite["calibrate"]["file"]):
-            if round_.t_s <= suite["calibrate"].get("until", np.inf):
-                capture.add(round_)
-        self.calibration = Calibration(capture.finish(0))
+        for round_ in self.empty_rounds():
+            capture.add(round_)
+        return Calibration(capture.finish(0))
+
+    def empty_rounds(self):
+        return [round_ for round_ in self.rounds(self.empty_file) if round_.t_s <= self.empty_until_s]
 
     def rounds(self, file):
-        rounds, channel = _read(self._folder / file, self.config), self._channel
+        rounds, channel = _read(self.folder / file, self.config), self._channel
         return rounds if channel is None else [Round(r.t_s, ("0",), r.level_db[:, [channel]]) for r in rounds]
 
     def taught(self):
         """The calibration, with what the suite's training walk teaches."""
         if not (train := self._suite.get("train")):
             return self.calibration
-        truth = read_truth(self._folder / train["truth"], self.mesh) if "truth" in train else None
+        truth = read_truth(self.folder / train["truth"], self.mesh) if "truth" in train else None
         rounds, settings = self.rounds(train["file"]), self.config.reconstruction
         return replace(
             self.calibration, model=learn(rounds.__iter__, truth, self.calibration, settings, 0).model
         )
 
     def truth(self, case):
-        routes = read_truth(self._folder / case["truth"], self.mesh).routes if "truth" in case else {}
+        routes = read_truth(self.folder / case["truth"], self.mesh).routes if "truth" in case else {}
         for person, spot_m in enumerate(case.get("standing", ())):
             routes[person] = np.array([[0, *spot_m], [1e9, *spot_m]])
         return Truth(routes, case.get("empty", ()))
@@ -75,12 +92,28 @@ class Suite:
                     )
         return score
 
+    def compare(self, methods):
+        """Each method's score, from the code and the grid of `dfl compare`."""
+        calibration = self.taught()
+        comparison = Comparison(methods, CELL_M, calibration.baseline.round_s, time.process_time)
+        for case in self.cases:
+            truth = Truth({}, [(0, np.inf)]) if "loop" in case else self.truth(case)  # a loop's is set below
+            for trial in comparison.trials(self.config, calibration, self.rounds(case["file"]), truth):
+                for method, estimate in trial.estimates.items() if trial.t_s >= SETTLE_S else ():
+                    people = _on_loop(case, estimate) if "loop" in case else trial.people
+                    comparison.scores[method].add(estimate, people)
+        return comparison.scores
+
 
 def estimates(settings, calibration, rounds):
     estimator = make_estimator(settings, calibration)
     for round_ in rounds:
         estimator.take(round_)
         yield estimator.solve()
+
+
+def _suites(data):
+    return json.loads(path.read_text()) if (path := data / "suites.json").exists() else {}
 
 
 @cache

@@ -11,13 +11,13 @@ from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.classic_rti import ClassicRti
 from benchmarks.decoding import best_cpu_s
 from benchmarks.papers import report
-from benchmarks.recordings import DATA
+from benchmarks.recordings import DATA, suite_names
 from benchmarks.sites import cost, real_site
 from dfl_daemon.calibration.store import Store
 from dfl_daemon.cli.replay import replay
+from dfl_daemon.research.classic_rti import ClassicRti
 from dfl_daemon.site.config import load_config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
@@ -49,7 +49,7 @@ def measure(folder, name):
 
 
 def main():
-    if not (DATA / "suites.json").exists():
+    if not suite_names():
         print(f"No real recordings in {DATA}, so replay is not timed on them: set DFL_DATA\n")
         return
     rows = {}

@@ -6,9 +6,7 @@ import sys
 import time
 from typing import NamedTuple
 
-import numpy as np
-
-from benchmarks.recordings import DATA
+from benchmarks.recordings import Suite
 from dfl_daemon.simulation.logs import write_link_table, write_truth
 from dfl_daemon.simulation.rooms import OUTDOORS, random_room
 from dfl_daemon.simulation.scenario import Scenario
@@ -50,13 +48,11 @@ def wall_s(work):
 
 def real_site(folder, name):
     """Writes and calibrates the site of a suite of real recordings. Gives the suite's files."""
-    suite = json.loads((DATA / "suites.json").read_text())[name]
-    data, empty = DATA / suite["site"], suite["calibrate"]
-    nodes = np.loadtxt(data / "nodes.csv", delimiter=",", skiprows=1)
-    source = "\n".join(f"{key} = {json.dumps(suite[key])}" for key in ("format", "channels") if key in suite)
-    write_site(folder, nodes[:, 1:], source, first_id=int(nodes[0, 0]))
-    dfl("calibrate", "--from", data / empty["file"], "--until", empty["until"], cwd=folder)
-    return [data / case["file"] for case in suite["cases"]]
+    suite = Suite(name)
+    source = "\n".join(f"{key} = {json.dumps(value)}" for key, value in suite.source.items())
+    write_site(folder, suite.mesh.nodes_m, source, first_id=suite.mesh.node_ids[0])
+    dfl("calibrate", "--from", suite.folder / suite.empty_file, "--until", suite.empty_until_s, cwd=folder)
+    return [suite.folder / case["file"] for case in suite.cases]
 
 
 def simulated_site(folder, nodes, side_m, walk_s):

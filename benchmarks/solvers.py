@@ -9,10 +9,10 @@ from unittest.mock import patch
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.classic_rti import ClassicRti
 from benchmarks.papers import imaging, report, table1, takes
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction import papers
+from dfl_daemon.research.classic_rti import ClassicRti
 from dfl_daemon.simulation import rooms
 from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.scenario import Scenario

@@ -1,10 +1,8 @@
-import os
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from benchmarks.recordings import DATA, suite_names
 from tests.support.programs import lacking
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
@@ -20,7 +18,6 @@ def one_blas_thread():
 @pytest.fixture(scope="session")
 def data():
     """The folder of real recordings, which is no part of the project."""
-    folder = Path(os.environ.get("DFL_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not (folder / "suites.json").exists():
-        lacking(f"no real recordings in {folder}; set DFL_DATA")
-    return folder
+    if not suite_names():
+        lacking(f"no real recordings in {DATA}; set DFL_DATA")
+    return DATA

@@ -51,8 +51,8 @@ def methods(mesh, grid):
         "Student-t": lambda y: baselines.on_heard_rows(baselines.student_t, atoms, y),
         "Student-t, noise held": with_the_paper_s_noise(baselines.student_t),
         "Jeffreys": with_the_paper_s_noise(baselines.jeffreys),
-        "Laplace": lambda y: papers.laplace(basis, y).image,
-        "Laplace, noise refitted": lambda y: papers.laplace(basis, y, eager).image,
+        "Laplace": lambda y: papers.laplace_image(basis, y).image,
+        "Laplace, noise refitted": lambda y: papers.laplace_image(basis, y, eager).image,
         "Our Laplace": ours,
     }
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.link_statistics import DATA
 from benchmarks.papers import imaging, report, takes
+from benchmarks.recordings import DATA
 from dfl_daemon.reconstruction.papers import LAPLACE_CELL_M
 from dfl_daemon.simulation import rooms
 from dfl_daemon.site.grid import Grid

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.link_statistics import DATA
 from benchmarks.papers import counting, report, takes
 from benchmarks.papers.counting import METHODS, OURS, PRINTED
 from benchmarks.papers.table1 import Errors, Setting
+from benchmarks.recordings import DATA
 from dfl_daemon.reconstruction import papers
 
 HARDER = {

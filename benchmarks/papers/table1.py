@@ -88,7 +88,7 @@ def our_mbcs(site, y, prior=ALIKE):
 
 
 def printed_mbcs(site, y):
-    return papers.mbcs(site.atoms, y).cells
+    return papers.mbcs_image(site.atoms, y).cells
 
 
 class Errors(NamedTuple):

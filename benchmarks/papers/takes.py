@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import link_statistics
+from benchmarks.recordings import SETTLE_S, Suite, suite_names
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.capture import Capture, on_channels
 from dfl_daemon.calibration.store import Calibration
@@ -24,7 +24,6 @@ from dfl_drivers.rounds import Round, ring_links
 RECORDINGS = ("field-one", "rooftop", "basement")
 EMPTY_S = 30.0
 STAND_S = 3.0
-SETTLE_S = 1.0  # at the start of a take, not scored
 MARGIN_M = 0.5
 
 
@@ -86,21 +85,16 @@ def walking(room):
 
 
 def available(data):
-    if (data / "suites.json").exists():
+    if suite_names(data):
         return RECORDINGS
     print(f"No real recordings in {data}: give --data to compare on them too.")
     return ()
 
 
 def recorded(data, name):
-    nodes_m, empty, takes = link_statistics.recorded(data, name)
-
-    def rounds(take):
-        channels = tuple(map(str, range(take.level_db.shape[2])))
-        return [Round(t_s, channels, level_db) for t_s, level_db in zip(take.t_s, take.level_db, strict=True)]
-
-    takes = [Take(rounds(take), Truth({1: take.route})) for take in takes]
-    return Experiment(name, baseline_of(nodes_m, rounds(empty)), takes)
+    suite = Suite(name, data)
+    takes = [Take(suite.rounds(case["file"]), suite.truth(case)) for case in suite.cases]
+    return Experiment(name, suite.calibration.baseline, [take for take in takes if take.truth.routes])
 
 
 def captured(files, truth_file, config_file):

@@ -28,6 +28,7 @@ COMMANDS = {
     "train": "Learn the room from a walk.",
     "model": "List and roll back what was learned.",
     "evaluate": "Measure the accuracy on a recording with known positions.",
+    "compare": "Compare the solvers, the papers' methods and classic RTI.",
     "record": "Save the gateway's bytes, to replay them later.",
     "uninstall": "Remove the site from the broker and from Home Assistant.",
     "plot": "Draw a recording's tracks, image and heat map.",

@@ -19,7 +19,7 @@ from dfl_daemon.cli.playback import (
 )
 from dfl_daemon.cli.progress import remark, report_skipped, tracked
 from dfl_daemon.commissioning.history import History
-from dfl_daemon.commissioning.picture_files import STILLS, require_drawable
+from dfl_daemon.commissioning.picture_files import STILLS, replacing, require_drawable
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.learning.truth import Truth, read_truth
 from dfl_daemon.pipeline import Pipeline
@@ -94,7 +94,7 @@ def _draw(
     from dfl_daemon.commissioning import animation, canvas, pictures  # they need the extra
 
     if output.suffix.lower() == ".gif":
-        with canvas.replacing(output) as file:
+        with replacing(output) as file:
             animation.write_gif(file, config, history.grid, snapshots, speed, truth)
         return
     shown = None

@@ -79,7 +79,7 @@ class _Stage:
             axes.add_line(Line2D(*np.transpose(route), color=track_colour(track)))
             for track, route in trails(self._recent).items()
         ]
-        lines.append(axes.add_line(true_spots(truth, snapshot.t_s)))
+        lines.append(axes.add_line(true_spots(truth.at(snapshot.t_s))))
         for artist in [*lines, *(axes.add_patch(target_circle(target)) for target in estimate.targets)]:
             axes.draw_artist(artist)
             artist.remove()

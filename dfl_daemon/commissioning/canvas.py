@@ -1,12 +1,8 @@
 """What all pictures share: the plan's axes, nodes and zones, and the file. Needs the `plot` extra."""
 
 import math
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,7 +12,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Polygon
 
 from dfl_daemon.arrays import Floats
-from dfl_daemon.errors import DflError
+from dfl_daemon.commissioning.picture_files import replacing
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.floor import Floor, segments_of
 from dfl_daemon.site.grid import Grid
@@ -86,21 +82,6 @@ def track_colour(track_id: int) -> str:
 def save(figure: Figure, path: Path) -> None:
     with replacing(path) as file:
         figure.savefig(file, format=path.suffix[1:].lower())
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes the path only once it is whole. It may show where people were, so it is private."""
-    try:
-        descriptor, name = tempfile.mkstemp(".part", ".dfl-", path.parent)
-    except OSError as error:
-        raise DflError(f"cannot write {path}: {error.strerror}") from error
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            yield file
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
 
 
 def _limits_m(config: Config) -> Floats:

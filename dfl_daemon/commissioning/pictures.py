@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from matplotlib.patches import Circle, Patch
 from matplotlib.ticker import LogLocator, MaxNLocator
 from scipy.ndimage import gaussian_filter
 
+from dfl_daemon.arrays import Floats
 from dfl_daemon.commissioning.canvas import INK, draw_cells, draw_site, new_figure, track_colour
 from dfl_daemon.commissioning.history import History, Moment
 from dfl_daemon.learning.truth import Truth
@@ -87,14 +88,14 @@ def recording_picture(
     _draw_people(axes["people"], history.moments, shown.t_s)
     if truth:
         _draw_truth(axes["tracks"], axes["people"], truth, [moment.t_s for moment in history.moments])
-        axes["image"].add_line(true_spots(truth, shown.t_s))
+        axes["image"].add_line(true_spots(truth.at(shown.t_s)))
     return figure
 
 
-def true_spots(truth: Truth, t_s: float) -> Line2D:
-    x_m, y_m = np.reshape(list((truth.at(t_s) or {}).values()), (-1, 2)).T
+def true_spots(people: Mapping[int, Floats] | None, size: float = 9) -> Line2D:
+    x_m, y_m = np.reshape(list((people or {}).values()), (-1, 2)).T
     return Line2D(
-        x_m, y_m, linestyle="none", marker="X", color="black", markeredgecolor="white", ms=9, zorder=6
+        x_m, y_m, linestyle="none", marker="X", color="black", markeredgecolor="white", ms=size, zorder=6
     )
 
 

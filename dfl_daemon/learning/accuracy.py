@@ -1,7 +1,7 @@
 """Scores estimates against the truth."""
 
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from dfl_daemon.arrays import Floats
-from dfl_daemon.tracking.estimate import Estimate
+from dfl_daemon.tracking.estimate import Estimate, Target
 
 GOSPA_CUTOFF_M = 1.0
 SAME_PERSON_M = 1.0
@@ -33,6 +33,12 @@ class Figures:
     id_swaps: int | None
     ghost: float | None  # the share of the empty rounds that report someone
     false_alarms: int | None  # times that it began to
+
+
+def distances_m(people: Mapping[int, Floats], targets: Sequence[Target]) -> Floats:
+    """[person, target]"""
+    found_m = np.array([(target.x_m, target.y_m) for target in targets]).reshape(-1, 2)
+    return cdist(np.array(list(people.values())).reshape(-1, 2), found_m)
 
 
 def gospa(distance_m: Floats, cutoff_m: float = GOSPA_CUTOFF_M) -> float:
@@ -62,7 +68,7 @@ class Score:
             self._was_ghost = estimate.presence
             return
         self._was_ghost, targets = False, estimate.targets
-        distance_m = cdist(list(people.values()), np.array([(t.x_m, t.y_m) for t in targets]).reshape(-1, 2))
+        distance_m = distances_m(people, targets)
         self._occupied += 1
         self._people += len(people)
         self._right += len(targets) == len(people)

@@ -49,6 +49,10 @@ class Laplace:
     def amplitudes(self) -> Floats:
         return np.outer(self._scale, self._posterior(self.support.others(None))[0])
 
+    def posterior(self) -> tuple[Floats, Floats]:
+        """μ and Σ of the support's cells, in units of each task's mean amplitude."""
+        return self._posterior(self.support.others(None))
+
     def refit_noise(self) -> None:
         """Eq. 16, for each task."""
         amplitudes, covariance = self._posterior(self.support.others(None))

@@ -58,6 +58,10 @@ class Mbcs:
     def amplitudes(self) -> Floats:
         return self._posterior(self.support.others(None))[0]
 
+    def posterior(self) -> tuple[Floats, Floats]:
+        """μ and Σ of each task, for the support's cells."""
+        return self._posterior(self.support.others(None))
+
     def refit_noise(self) -> None:
         amplitudes, covariance = self._posterior(self.support.others(None))
         fitted = self._weight()[:, 0] * (covariance * self.support.gram).sum(axis=(1, 2))

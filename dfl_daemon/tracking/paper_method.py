@@ -53,9 +53,9 @@ class PaperMethod:
         if not (live := np.isfinite(np.fmax.reduce(y))).any():
             return Estimate(self._t_s, live_pairs=live)
         if self._laplace:
-            found = papers.laplace(self.basis, y[0])
+            found = papers.laplace_image(self.basis, y[0])
         else:
-            found = papers.mbcs([self.basis.atoms] * len(y), y)
+            found = papers.mbcs_image([self.basis.atoms] * len(y), y)
         spots_m = self.grid.centres_m[found.cells].tolist()
         targets = tuple(
             Target(n, x, y, 0.0, 0.0, self.grid.cell_m, False) for n, (x, y) in enumerate(spots_m, 1)

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks.recordings import Suite, suite_names
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.store import MAX_HISTORY, Store, read_baseline
 from dfl_daemon.errors import DflError
@@ -19,7 +20,6 @@ from dfl_daemon.service import client
 from dfl_daemon.simulation.faults import Dead
 from dfl_daemon.simulation.rooms import laboratory, outdoor
 from dfl_daemon.simulation.scenario import Scenario
-from dfl_daemon.site.config import load_config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 from tests.support.daemon import DFL, dfl, write_site
@@ -46,18 +46,12 @@ def refusal(path, config, until_s=np.inf):
     return None
 
 
-def test_real_empty_rooms_are_accepted_and_real_walks_refused(data, tmp_path):
+def test_real_empty_rooms_are_accepted_and_real_walks_refused(data):
     empty, walks = {}, {}
-    for suite in json.loads((data / "suites.json").read_text()).values():
-        folder, span = data / suite["site"], suite["calibrate"]
-        nodes = np.loadtxt(folder / "nodes.csv", delimiter=",", skiprows=1)
-        source = f'format = "{suite["format"]}"\n' + "".join(
-            f"{key} = {suite[key]}\n" for key in suite.keys() & {"channels"}
-        )
-        links = "[[source.links]]\ntx = 1\nrx = 2" * (suite["format"] == "intel5300")
-        config = load_config(write_site(tmp_path, nodes[:, 1:], source, links, int(nodes[0, 0])))
-        empty[folder / span["file"], span.get("until", np.inf)] = config
-        for case in suite["cases"]:
+    for suite in (Suite(name, data) for name in suite_names(data)):
+        folder, config = suite.folder, suite.config
+        empty[folder / suite.empty_file, suite.empty_until_s] = config
+        for case in suite.cases:
             if "standing" not in case and ({"truth", "loop"} & case.keys() or case.get("present")):
                 walks[folder / case["file"]] = config
     assert empty and walks

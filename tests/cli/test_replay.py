@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 
 from benchmarks.sites import real_site
+from dfl_daemon import solvers
 from dfl_daemon.calibration.store import Store
 from dfl_daemon.cli.playback import with_options
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.outputs.export import exporting
 from dfl_daemon.pipeline import Pipeline
-from dfl_daemon.reconstruction import papers
-from dfl_daemon.reconstruction.problem import Basis
 from dfl_daemon.simulation.logs import write_link_table
 from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.rooms import OUTDOORS, random_room
@@ -101,9 +100,10 @@ def test_a_papers_image_follows_from_the_exported_y_and_dictionary(site, solver)
     replay(site, "walk.txt", "--export", "walk.npz", "--solver", solver, "--cell", 0.4)
     saved = np.load(site / "walk.npz")
     assert saved["cells_m"][1] - saved["cells_m"][0] == pytest.approx([0.4, 0])
-    atoms, y = saved["dictionary_drop"].T, saved["y_drop"][-1].astype(float)
+    dictionary, y = saved["dictionary_drop"], saved["y_drop"][-1]
     assert y.shape == ({"laplace": 1, "mbcs": 2}[solver], PAIRS)
-    image = (papers.laplace(Basis(atoms), y[0]) if solver == "laplace" else papers.mbcs([atoms] * 2, y)).image
+    means = np.atleast_2d(getattr(solvers, solver)(dictionary, y, method="paper").mean)
+    image = means[np.nansum((y - means @ dictionary.T) ** 2, axis=1).argmin()]
     assert saved["image"][-1].ravel() == pytest.approx(np.maximum(image, 0) / image.max(), abs=1e-3)
 
 

@@ -45,7 +45,7 @@ def test_mbcs_finds_people_with_a_channel_unheard_and_stops_once_nothing_is_left
     tasks = scene(0, noise=0, rows=(20, 20, 20))
     atoms, y = [task.basis.atoms for task in tasks], np.array([task.y for task in tasks])
     y[1] = np.nan
-    assert papers.mbcs(atoms, y).cells.tolist() == [3, 17]
+    assert papers.mbcs_image(atoms, y).cells.tolist() == [3, 17]
     assert len(list(papers.mbcs_iterations(atoms, y, 50))) < 50
 
 
@@ -56,13 +56,13 @@ def test_laplace_is_the_fast_algorithm_on_y_of_unit_length(seed, rules):
     basis, y = Basis(task.basis.atoms), 7 * task.y
     scale = np.sqrt(np.nansum(y**2))
     image = scale * fast_laplace([Task(basis, y / scale)], rules, 0)[1]
-    found = papers.laplace(basis, y, rules)
+    found = papers.laplace_image(basis, y, rules)
     assert found.image == pytest.approx(image, rel=1e-5)
     assert found.cells.tolist() == [image.argmax()]
 
 
 def test_laplace_keeps_a_negative_pixel_but_puts_nobody_there():
-    found = papers.laplace(Basis(np.eye(5)), np.array([0, -3.0, 0, 0, 0]))
+    found = papers.laplace_image(Basis(np.eye(5)), np.array([0, -3.0, 0, 0, 0]))
     assert found.image[1] < -2
     assert found.cells.size == 0
 
@@ -71,7 +71,10 @@ def test_laplace_keeps_a_negative_pixel_but_puts_nobody_there():
 @given(awkward_tasks())
 def test_any_input_gives_a_finite_image(tasks):
     basis, y = tasks[0].basis, np.array([task.y for task in tasks])
-    for found, used in [(papers.laplace(basis, y[0]), y[0]), (papers.mbcs([basis.atoms] * len(y), y), y)]:
+    for found, used in [
+        (papers.laplace_image(basis, y[0]), y[0]),
+        (papers.mbcs_image([basis.atoms] * len(y), y), y),
+    ]:
         assert found.image.shape == (len(basis.atoms),)
         assert np.isfinite(found.image).all()
         assert (found.image[found.cells] > 0).all()

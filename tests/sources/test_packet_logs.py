@@ -1,13 +1,11 @@
-import json
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.recordings import Suite
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.sources.files import open_recording
-from dfl_drivers.delimited import read_table
 from dfl_drivers.log_clock import RoundClock
 from tests.support.rings import as_links, assert_same_rounds, heard_dbm, ring_site
 
@@ -161,12 +159,9 @@ def test_several_files_follow_on(read):
 
 @pytest.mark.parametrize("name", ["basement", "field-walkers", "field-sparse", "rooftop"])
 def test_real_recordings_give_their_rounds(data, name):
-    suite = json.loads((data / "suites.json").read_text())[name]
-    nodes = read_table(data / suite["site"] / "nodes.csv", ["id"])
-    site = ring_site(len(nodes), int(nodes[0].values[0]))
-    for case in suite["cases"][:4]:
-        with open_recording([data / suite["site"] / case["file"]], site) as recording:
-            rounds = list(recording.rounds())
+    suite = Suite(name, data)
+    for case in suite.cases[:4]:
+        rounds = suite.rounds(case["file"])
         assert case["rounds"] - 2 <= len(rounds) <= case["rounds"]
         assert (np.diff([r.t_s for r in rounds]) > 0).all()
         assert -80 < np.nanmedian([r.level_db for r in rounds]) < -40

@@ -1,0 +1,1 @@
+"""The methods side by side, on a recording with known positions."""
