@@ -133,6 +133,13 @@ def parse_files(files: Mapping[str, bytes], mesh: Mesh, folder: Path = Path()) -
     return Calibration(baseline, model, drift)
 
 
+def to_files(calibration: Calibration) -> dict[str, bytes]:
+    """As the store would hold it."""
+    files = {BASELINE: _to_bytes(calibration.baseline)}
+    files |= {DRIFT: _to_bytes(calibration.drift)} if calibration.drift else {}
+    return files | ({MODEL: _to_bytes(calibration.model)} if calibration.model else {})
+
+
 def other_nodes(stored: Mesh, site: Mesh) -> str | None:
     """How the stored mesh differs from the site's, if it does."""
     if stored.node_ids != site.node_ids:

@@ -23,6 +23,7 @@ COMMANDS = {
     "doctor": "Find what is wrong with the gateway, the nodes or the broker.",
     "run": "Run the daemon.",
     "status": "Show what the running daemon sees.",
+    "history": "Show what happened, and when.",
     "calibrate": "Take the empty-room baseline.",
     "baseline": "List, show and roll back baselines.",
     "train": "Learn the room from a walk.",

@@ -7,6 +7,7 @@ import typer
 from pydantic import ValidationError
 
 from dfl_daemon.calibration.store import Calibration, Store, other_nodes, parse_files
+from dfl_daemon.cli.cues import maybe_time_of_day
 from dfl_daemon.cli.progress import remark
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.pipeline import Pipeline
@@ -53,7 +54,9 @@ def calibration_for(recording: Recording, current: bool = False) -> Calibration:
     return carried or Store(recording.config.site.state_dir).require(mesh)
 
 
-def play(pipeline: Pipeline, rounds: Iterable[Round]) -> Iterator[Snapshot]:
+def play(
+    pipeline: Pipeline, rounds: Iterable[Round], recording: Recording | None = None
+) -> Iterator[Snapshot]:
     """The snapshots, with a remark on the first of each kind of problem and of tampering."""
     told = set()
     for snapshot in map(pipeline.step, rounds):
@@ -61,7 +64,8 @@ def play(pipeline: Pipeline, rounds: Iterable[Round]) -> Iterator[Snapshot]:
             for code, detail in found.items():
                 if (kind, code) not in told:
                     told.add((kind, code))
-                    remark(f"{kind} at {snapshot.t_s:.1f} s: {detail}.")
+                    time_of_day = recording and maybe_time_of_day(recording, snapshot.t_s)
+                    remark(f"{kind} at {time_of_day or f'{snapshot.t_s:.1f} s'}: {detail}.")
         yield snapshot
 
 

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain, takewhile
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from dfl_daemon.cli.options import ConfigOption, FormatOption, finite, load_site, seconds_option
+from dfl_daemon.cli.cues import Cue, cue_option, maybe_time_of_day, nothing_between, up_to
+from dfl_daemon.cli.options import ConfigOption, FormatOption, finite, load_site
 from dfl_daemon.cli.playback import (
     CellOption,
     MethodOption,
@@ -18,9 +20,8 @@ from dfl_daemon.cli.playback import (
     with_options,
 )
 from dfl_daemon.cli.progress import remark, report_skipped, tracked
-from dfl_daemon.commissioning.history import History
+from dfl_daemon.commissioning.digest import Digest, TimeOfDay
 from dfl_daemon.commissioning.picture_files import STILLS, replacing, require_drawable
-from dfl_daemon.errors import ConfigError
 from dfl_daemon.learning.truth import Truth, read_truth
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.site.config import Config
@@ -37,9 +38,9 @@ def plot(
     ],
     config_file: ConfigOption = None,
     format_: FormatOption = None,
-    start_s: Annotated[float, seconds_option("--start", "Draw from this time on.")] = 0,
-    until_s: Annotated[float | None, seconds_option("--until", "Draw up to this time.")] = None,
-    at_s: Annotated[float | None, seconds_option("--at", "The image's time. Default: the clearest.")] = None,
+    start: Annotated[str | None, cue_option("--start", "Draw from this time on.")] = None,
+    until: Annotated[str | None, cue_option("--until", "Draw up to this time.")] = None,
+    at: Annotated[str | None, cue_option("--at", "The image's time, by default the clearest.")] = None,
     speed: Annotated[
         float,
         typer.Option(metavar="N", min=0.1, callback=finite, help="An animation's speed, times real time."),
@@ -61,7 +62,7 @@ def plot(
     Examples:
       dfl plot walk.dfl --output walk.png
       dfl plot walk.dfl --truth walk.csv --method paper --output paper.png
-      dfl plot night.dfl --start 3600 --until 3900 --speed 10 --output ghost.gif
+      dfl plot night.dfl --start 03:10 --until 03:15 --speed 10 --output ghost.gif
     """
     require_drawable(output, (*STILLS, ".gif"))
     with open_recording(files, load_site(config_file), format_) as recording:
@@ -70,12 +71,22 @@ def plot(
         pipeline = Pipeline(config, calibration_for(recording, current))
         assert pipeline.estimator
         rounds = tracked(recording.rounds(), "Drawing", recording.progress)
-        rounds = takewhile(lambda round_: round_.t_s <= (math.inf if until_s is None else until_s), rounds)
-        snapshots = (snapshot for snapshot in play(pipeline, rounds) if snapshot.t_s >= start_s)
+        rounds = up_to(Cue(recording, "--until", until, math.inf), rounds)
+        from_, image_at = Cue(recording, "--start", start, 0), Cue(recording, "--at", at, 0) if at else None
+        snapshots = (each for each in play(pipeline, rounds, recording) if from_.past_s(each.t_s) >= 0)
         if not (first := next(snapshots, None)):
-            raise ConfigError("the recording has no round between --start and --until")
-        history = History(pipeline.estimator.grid, pipeline.silent_after_s, truth)
-        _draw(output, config, history, chain([first], snapshots), at_s, speed, truth)
+            raise nothing_between(recording)
+        digest = Digest(pipeline.estimator.grid, pipeline.silent_after_s, truth)
+        _draw(
+            output,
+            config,
+            digest,
+            chain([first], snapshots),
+            image_at,
+            speed,
+            truth,
+            partial(maybe_time_of_day, recording),
+        )
     if truth_file and not truth.overlaps(first.t_s, pipeline.last_round_s):
         remark(f"{truth_file} covers no drawn round: its t must be seconds since the recording's start.")
     report_skipped(recording.skipped)
@@ -85,21 +96,24 @@ def plot(
 def _draw(
     output: Path,
     config: Config,
-    history: History,
+    digest: Digest,
     snapshots: Iterator[Snapshot],
-    at_s: float | None,
+    at: Cue | None,
     speed: float,
     truth: Truth,
+    time_of_day: TimeOfDay,
 ) -> None:
     from dfl_daemon.commissioning import animation, canvas, pictures  # they need the extra
 
     if output.suffix.lower() == ".gif":
         with replacing(output) as file:
-            animation.write_gif(file, config, history.grid, snapshots, speed, truth)
+            animation.write_gif(file, config, digest.grid, snapshots, speed, truth, time_of_day)
         return
     shown = None
     for snapshot in snapshots:
-        history.add(snapshot)
-        if at_s is not None and (not shown or snapshot.t_s <= at_s):
+        digest.add(snapshot)
+        if at and (at.past_s(snapshot.t_s) <= 0 or not shown):
             shown = snapshot
-    canvas.save(pictures.recording_picture(config, history, shown or history.clearest(), truth), output)
+    canvas.save(
+        pictures.recording_picture(config, digest, shown or digest.clearest(), truth, time_of_day), output
+    )

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from PIL import GifImagePlugin, Image
 
 from dfl_daemon.commissioning.canvas import draw_cells, draw_site, new_figure, track_colour
-from dfl_daemon.commissioning.history import Moment
+from dfl_daemon.commissioning.digest import Moment, TimeOfDay
 from dfl_daemon.commissioning.pictures import target_circle, trails, true_spots
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.site.config import Config
@@ -22,12 +22,19 @@ TRAIL_FRAMES = 15
 
 
 def write_gif(
-    file: IO[bytes], config: Config, grid: Grid, snapshots: Iterable[Snapshot], speed: float, truth: Truth
+    file: IO[bytes],
+    config: Config,
+    grid: Grid,
+    snapshots: Iterable[Snapshot],
+    speed: float,
+    truth: Truth,
+    time_of_day: TimeOfDay,
 ) -> None:
     """Pillow's own `save` would hold every frame in memory."""
     stage = _Stage(config, grid)
     for index, (snapshot, seconds) in enumerate(_frames(snapshots, speed)):
-        frame = stage.draw(snapshot, truth).quantize(128, Image.Quantize.FASTOCTREE)
+        when = time_of_day(snapshot.t_s) or f"{snapshot.t_s:.1f} s"
+        frame = stage.draw(snapshot, truth, when).quantize(128, Image.Quantize.FASTOCTREE)
         if not index:
             file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0})[0])
         file.writelines(
@@ -67,7 +74,7 @@ class _Stage:
         self._plan = self._canvas.copy_from_bbox(figure.bbox)  # type: ignore[no-untyped-call]
         self._recent: deque[Moment] = deque(maxlen=TRAIL_FRAMES)
 
-    def draw(self, snapshot: Snapshot, truth: Truth) -> Image.Image:
+    def draw(self, snapshot: Snapshot, truth: Truth, when: str) -> Image.Image:
         axes, estimate = self._axes, snapshot.estimate
         self._canvas.restore_region(self._plan)  # type: ignore[no-untyped-call]
         if estimate.image is not None:
@@ -84,6 +91,6 @@ class _Stage:
             axes.draw_artist(artist)
             artist.remove()
         people = {None: "unknown", False: "nobody", True: f"{estimate.count or 'someone'} present"}
-        axes.title.set_text(f"{snapshot.t_s:.1f} s: {people[estimate.presence]}")
+        axes.title.set_text(f"{when}: {people[estimate.presence]}")
         axes.draw_artist(axes.title)
         return Image.fromarray(np.asarray(self._canvas.buffer_rgba())).convert("RGB")  # type: ignore[no-untyped-call]

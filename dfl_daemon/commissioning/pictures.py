@@ -17,7 +17,7 @@ from scipy.ndimage import gaussian_filter
 
 from dfl_daemon.arrays import Floats
 from dfl_daemon.commissioning.canvas import INK, draw_cells, draw_site, new_figure, track_colour
-from dfl_daemon.commissioning.history import History, Moment
+from dfl_daemon.commissioning.digest import Digest, Moment, TimeOfDay
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.planning.coverage import Coverage, Grade
 from dfl_daemon.planning.error import ErrorMap
@@ -63,31 +63,39 @@ def error_picture(config: Config, error: ErrorMap) -> Figure:
 
 
 def recording_picture(
-    config: Config, history: History, shown: Snapshot, truth: Truth | None = None
+    config: Config,
+    digest: Digest,
+    shown: Snapshot,
+    truth: Truth | None = None,
+    time_of_day: TimeOfDay = lambda t_s: None,
 ) -> Figure:
     """`shown` is the round whose image is drawn."""
     figure = new_figure(config, 3, 4.2, 2.5)
     layout = [["tracks", "image", "heat"], ["people"] * 3]
     axes = figure.subplot_mosaic(layout, height_ratios=[figure.get_figheight() - 2.4, 0.7])  # type: ignore[arg-type]
-    _draw_tracks(axes["tracks"], history.moments)
+    _draw_tracks(axes["tracks"], digest.moments)
     draw_site(axes["tracks"], config, "Tracks")
 
-    image, grid = shown.estimate.image, history.grid
+    image, grid = shown.estimate.image, digest.grid
     values = np.full(len(grid.centres_m), np.nan) if image is None else image
     cells = draw_cells(axes["image"], grid, values, cmap="Blues", vmin=0, vmax=1, interpolation="bilinear")
     figure.colorbar(cells, cax=axes["image"].inset_axes((1.02, 0, 0.035, 1)))
     for target in shown.estimate.targets:
         axes["image"].add_patch(target_circle(target))
-    draw_site(axes["image"], config, f"{'No image' if image is None else 'Image'} at {shown.t_s:.1f} s")
+    when = time_of_day(shown.t_s) or f"{shown.t_s:.1f} s"
+    draw_site(axes["image"], config, f"{'No image' if image is None else 'Image'} at {when}")
 
-    heat = gaussian_filter(grid.image(history.occupied_s), HEAT_BLUR_M / grid.cell_m).ravel() / grid.cell_m**2
+    heat = gaussian_filter(grid.image(digest.occupied_s), HEAT_BLUR_M / grid.cell_m).ravel() / grid.cell_m**2
     scale = PowerNorm(0.5, 0, max(1, heat.max()))  # so that a route shows beside a seat
     cells = draw_cells(axes["heat"], grid, heat, cmap="Oranges", norm=scale, interpolation="bilinear")
     figure.colorbar(cells, cax=axes["heat"].inset_axes((1.02, 0, 0.035, 1)))
     draw_site(axes["heat"], config, "Occupancy (person-seconds per m²)")
-    _draw_people(axes["people"], history.moments, shown.t_s)
+    _draw_people(axes["people"], digest.moments, shown.t_s)
+    if first := time_of_day(digest.moments[0].t_s):
+        axes["people"].xaxis.set_major_formatter(lambda t_s, _: (time_of_day(t_s) or "").partition(" ")[2])
+        axes["people"].set_xlabel(f"time of day, from {first}")
     if truth:
-        _draw_truth(axes["tracks"], axes["people"], truth, [moment.t_s for moment in history.moments])
+        _draw_truth(axes["tracks"], axes["people"], truth, [moment.t_s for moment in digest.moments])
         axes["image"].add_line(true_spots(truth.at(shown.t_s)))
     return figure
 

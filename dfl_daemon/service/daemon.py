@@ -22,6 +22,7 @@ from dfl_daemon.outputs.web.output import WebOutput
 from dfl_daemon.service import systemd
 from dfl_daemon.service.calibrator import Calibrator
 from dfl_daemon.service.control import ControlServer, Progress, relay
+from dfl_daemon.service.historian import EraseRequest, Historian
 from dfl_daemon.service.keeper import Keeper, lock_state
 from dfl_daemon.service.loader import Loaded, check_runnable, load
 from dfl_daemon.service.logs import HealthLog
@@ -76,7 +77,9 @@ class Daemon:
         self._calibrator = Calibrator(self._worker, lambda: self._latest, self._adopt)
         self._mqtt = MqttOutput(self.handle)
         self._web = WebOutput()
-        self.outputs: list[Output] = [self._mqtt, self._web, HealthLog()]  # each gets every report
+        self._historian = Historian(self._state_dir, self._worker)
+        # Each gets every report.
+        self.outputs: list[Output] = [self._mqtt, self._web, HealthLog(), self._historian]
 
     async def run(self, stop: asyncio.Event, hangup: asyncio.Event) -> None:
         worker = self._worker
@@ -104,6 +107,8 @@ class Daemon:
                 for task in tasks:
                     task.cancel()
             with suppress(TimeoutError):
+                await asyncio.wait_for(self._historian.close(), LAST_SAVE_S)
+            with suppress(TimeoutError):
                 if problem := await asyncio.wait_for(self._keeper.keep(everything=True), LAST_SAVE_S):
                     log.warning("state not saved", reason=problem)
         log.info("stopped")
@@ -122,6 +127,8 @@ class Daemon:
                 await self._worker.call(lambda: self._worker.pipeline.clear())
             case "reload":
                 await self._load()
+            case "erase":
+                return {"erased": await self._historian.erase(checked(EraseRequest, body))}
             case "feed":
                 await self._keeper.keep(everything=True)  # a recording starts from the stored state
                 await relay(self._worker, progress)
@@ -167,6 +174,7 @@ class Daemon:
     async def _watch_outputs(self) -> None:
         while True:
             await self._set_fault("web", self._web.problem)
+            await self._set_fault("history", self._historian.problem)
             await self._set_fault("same_id", self._mqtt.namesake)
             if (last := self._latest.snapshot).health.problems.get("broker") != self._mqtt.trouble:
                 self._publish(replace(self._latest, snapshot=replace(last, events=()), of_round=False))

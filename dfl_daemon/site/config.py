@@ -10,6 +10,7 @@ from pydantic import Field, ValidationError, model_validator
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.site.firmware_settings import ESP32_RING, FirmwareSettings
 from dfl_daemon.site.floor_settings import MAX_DOORS, MAX_WALLS, Door, Wall, refuse_strays
+from dfl_daemon.site.history_settings import HistorySettings
 from dfl_daemon.site.mistakes import explain
 from dfl_daemon.site.mqtt_settings import HomeAssistantSettings, MqttSettings
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
@@ -44,6 +45,7 @@ class Config(Section):
     mqtt: MqttSettings = MqttSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     web: WebSettings | None = None
+    history: HistorySettings | None = None
 
     @property
     def ring(self) -> RingSource:

@@ -1,11 +1,13 @@
 """Rounds from files: our own recordings, packet logs and CSI logs."""
 
 import os
+from bisect import bisect
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from io import BufferedReader
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +22,17 @@ from dfl_drivers import packet_logs
 from dfl_drivers.csi.logs import Log, read_logs
 from dfl_drivers.delimited import read_rows
 from dfl_drivers.errors import DriverError
-from dfl_drivers.recording import MAGIC, Event, Kind, read_recording
+from dfl_drivers.recording import MAGIC, Event, Kind, maybe_zero_unix_s, read_recording
 from dfl_drivers.rounds import Round
 
 FILE_FORMATS = ("dfl", "packet-csv", "link-table", *CSI_FORMATS)
+
+
+@dataclass
+class _Clock:
+    """It follows the rounds as they are read."""
+
+    zero_unix_s: float | None = None  # the time of day at which their `t_s` was 0
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,7 @@ class _Part:
     config: Config
     files: Mapping[str, bytes] | None
     rounds: Iterator[Round]
+    clock: _Clock = field(default_factory=_Clock)
 
 
 class Recording:
@@ -46,6 +56,7 @@ class Recording:
         self.files = dict(parts[0].files) if parts[0].files else None
         self.skipped = skipped
         self._parts = parts
+        self._zeros_unix_s: list[tuple[float, float | None]] = []  # each from its `t_s` on
         self._sizes = {file: os.fstat(file.fileno()).st_size for file in opened if file.seekable()}
 
     def rounds(self) -> Iterator[Round]:
@@ -56,6 +67,7 @@ class Recording:
             with _naming(part.name):
                 for round_ in part.rounds:
                     t_s, step_s = round_.t_s, round_.t_s - (t_s or 0.0)
+                    self._follow(part.clock, start_s, t_s)
                     yield replace(round_, t_s=start_s + t_s) if start_s else round_
             if t_s is None:
                 causes = ", ".join(f"{cause} {count}" for cause, count in self.skipped.items())
@@ -64,9 +76,21 @@ class Recording:
                 )
             start_s += t_s + step_s
 
+    def maybe_unix_s(self, t_s: float) -> float | None:
+        """The time of day of a round that has been given, if its file holds one."""
+        if not self._zeros_unix_s:
+            return None
+        _, zero_unix_s = self._zeros_unix_s[max(0, bisect(self._zeros_unix_s, t_s, key=itemgetter(0)) - 1)]
+        return None if zero_unix_s is None else zero_unix_s + t_s
+
     def progress(self) -> float:
         done = sum(size if file.closed else file.tell() for file, size in self._sizes.items())
         return min(1.0, done / max(1, sum(self._sizes.values())))
+
+    def _follow(self, clock: _Clock, start_s: float, t_s: float) -> None:
+        zero_unix_s = None if clock.zero_unix_s is None else clock.zero_unix_s - start_s
+        if not self._zeros_unix_s or zero_unix_s != self._zeros_unix_s[-1][1]:
+            self._zeros_unix_s.append((start_s + t_s, zero_unix_s))
 
 
 @contextmanager
@@ -175,21 +199,25 @@ def _own_recording(name: str, file: BufferedReader, config: Config, skipped: Cou
         raise DflError(
             f"{name} describes its site in a way that this dfl cannot read: upgrade dfl"
         ) from error
-    return _Part(name, then, header.files, _decode(events, then, skipped))
+    clock = _Clock()
+    return _Part(name, then, header.files, _decode(events, then, skipped, clock), clock)
 
 
-def _decode(events: Iterator[Event], config: Config, skipped: Counter[str]) -> Iterator[Round]:
+def _decode(events: Iterator[Event], config: Config, skipped: Counter[str], clock: _Clock) -> Iterator[Round]:
     """The decoder gets the very times that it got live, so that it rounds them in the same way."""
     decoder, streams = make_decoder(config), config.source.streams
-    first_s = None
+    first_s = zero_unix_s = None
     try:
         for event in events:
             if event.stream >= streams:
                 skipped["damaged_records"] += 1
                 continue
-            if first_s is None and event.kind == Kind.BYTES:
+            if event.kind == Kind.CLOCK:
+                zero_unix_s = maybe_zero_unix_s(event)
+            elif first_s is None and event.kind == Kind.BYTES:
                 first_s = event.t_s
             for round_ in event.give_to(decoder):
+                clock.zero_unix_s = None if zero_unix_s is None else zero_unix_s + (first_s or 0.0)
                 yield replace(round_, t_s=round_.t_s - (first_s or 0.0))
     finally:
         counters = decoder.counters()

@@ -4,14 +4,29 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.config import Config
-from dfl_drivers.recording import Header, Kind, encode_event, encode_header
+from dfl_drivers.recording import Header, Kind, encode_clock, encode_event, encode_header
 
 # Only what decoding needs: no secrets, and nothing about this machine.
 _KEPT = {"nodes", "source"}
 _LEFT_OUT = {"source": {"port": True, "links": {"__all__": {"file", "listen", "port"}}}}
+
+
+def described(config: Config) -> dict[str, Any]:
+    """The site, for a recording's header."""
+    return config.model_dump(mode="json", include=_KEPT, exclude=_LEFT_OUT)  # type: ignore[arg-type]
+
+
+def create_private(path: Path) -> BinaryIO:
+    try:
+        return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+    except FileExistsError as error:
+        raise DflError(f"{path} exists, and a recording overwrites nothing: give another name") from error
+    except OSError as error:
+        raise DflError(f"cannot write {path}: {error.strerror}") from error
 
 
 class Recorder:
@@ -28,18 +43,12 @@ class Recorder:
         self.full = False
         self.size_bytes = 0
         self._max_bytes = max_bytes
-        site = config.model_dump(mode="json", include=_KEPT, exclude=_LEFT_OUT)  # type: ignore[arg-type]
-        header = encode_header(Header(site, files or {}))
+        header = encode_header(Header(described(config), files or {}))
         if max_bytes is not None and len(header) >= max_bytes:
             raise DflError(
                 f"the site and its baseline alone take {len(header):,} bytes: raise the size limit"
             )
-        try:
-            self._file = open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))  # noqa: SIM115
-        except FileExistsError as error:
-            raise DflError(f"{path} exists, and a recording overwrites nothing: give another name") from error
-        except OSError as error:
-            raise DflError(f"cannot write {path}: {error.strerror}") from error
+        self._file = create_private(path)
         try:
             self._append(header)
         except DflError:
@@ -55,6 +64,10 @@ class Recorder:
     def tick(self, t_s: float) -> None:
         """Without ticks, a replay would lack a last round that only a timeout closed."""
         self._append(encode_event(Kind.TICK, t_s=t_s))
+
+    def set_clock(self, zero_unix_s: float) -> None:
+        """The time of day at which `t_s` was 0, for the records that follow."""
+        self._append(encode_clock(zero_unix_s))
 
     def close(self) -> None:
         if not self._file.closed:

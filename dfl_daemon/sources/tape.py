@@ -1,6 +1,8 @@
 """A recording as one file, or as a numbered series of which only the last few are kept."""
 
+import math
 import re
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,6 +10,8 @@ from dfl_daemon.calibration.store import Store
 from dfl_daemon.site.config import Config
 from dfl_daemon.sources.recorder import Recorder
 from dfl_drivers.recording import MAGIC, Event, Kind
+
+CLOCK_SLACK_S = 0.05
 
 
 class Tape:
@@ -19,6 +23,7 @@ class Tape:
         self._file, self._config, self._max_bytes, self._keep = file, config, max_bytes, keep
         self._on_problem = on_problem
         self.paths: list[Path] = []  # this run's
+        self._least_delay_s = math.inf  # from an event's own time to ours
         self._open_next()
 
     def write(self, event: Event, config: Config) -> bool:
@@ -47,9 +52,11 @@ class Tape:
         if self._keep:
             path = path.with_stem(f"{path.stem}-{max(self._series(), default=0) + 1:04}")
         self._recorder, self._has_data = Recorder(path, self._config, files, self._max_bytes), False
+        self._zero_unix_s = math.inf
         self.paths.append(path)
 
     def _append(self, event: Event) -> None:
+        self._keep_clock(event)
         if event.kind == Kind.TICK:
             self._recorder.tick(event.t_s)
         elif event.kind == Kind.REOPENED:
@@ -59,6 +66,17 @@ class Tape:
             if not self._has_data and not self._recorder.full:  # only data may push out data
                 self._has_data = True
                 self._prune()
+
+    def _keep_clock(self, event: Event) -> None:
+        """An event that waited in a queue does not move the time of day, but a clock that is set does."""
+        now_s = time.monotonic()
+        self._least_delay_s = min(self._least_delay_s, now_s - event.t_s)
+        if (
+            abs((zero_unix_s := time.time() - now_s + self._least_delay_s) - self._zero_unix_s)
+            > CLOCK_SLACK_S
+        ):
+            self._recorder.set_clock(zero_unix_s)
+            self._zero_unix_s = zero_unix_s
 
     def _prune(self) -> None:
         if self._keep:

@@ -22,6 +22,7 @@ ProblemCode = Literal[
     "baseline_mismatch",
     "solver",
     "storage",
+    "history",
     "control",
     "web",
     "broker",

@@ -13,11 +13,12 @@ from dfl_drivers.errors import DriverError
 from dfl_drivers.rounds import Round, RoundDecoder
 
 MAGIC = b"\x89DFL\r\n\x1a\n"
-VERSION = 1
+VERSION = 2  # version 1 is the same, without CLOCK
 MAX_PAYLOAD_BYTES = 1 << 20
 MAX_TIME_S = 2.0**32  # beyond this, a double cannot tell microseconds apart
 
 _VERSION = struct.Struct("<H")
+_CLOCK = struct.Struct("<d")
 _SYNC = b"\xd7\x1f"
 _HEAD = struct.Struct("<2sBBdI")  # sync, kind, stream, time, payload length
 _CRC_BYTES = 4
@@ -31,6 +32,7 @@ class Kind(IntEnum):
     BYTES = 4
     REOPENED = 5
     TICK = 6
+    CLOCK = 7
 
 
 class Event(NamedTuple):
@@ -74,14 +76,26 @@ def encode_event(kind: Kind, stream: int = 0, t_s: float = 0.0, data: bytes = b"
     return b"".join(records)
 
 
+def encode_clock(zero_unix_s: float) -> bytes:
+    """From here on, a record's time of day is this plus its own time."""
+    return encode_event(Kind.CLOCK, data=_CLOCK.pack(zero_unix_s))
+
+
+def maybe_zero_unix_s(event: Event) -> float | None:
+    if event.kind != Kind.CLOCK or len(event.data) != _CLOCK.size:
+        return None
+    zero_unix_s: float = _CLOCK.unpack(event.data)[0]
+    return zero_unix_s if abs(zero_unix_s) < MAX_TIME_S else None
+
+
 def read_recording(file: BinaryIO, skipped: Counter[str]) -> tuple[Header, Iterator[Event]]:
     """The header at once, and the events as they are asked for. Damaged or cut records are counted."""
     lead = file.read(len(MAGIC) + _VERSION.size)
     if not lead.startswith(MAGIC) or len(lead) < len(MAGIC) + _VERSION.size:
         raise DriverError("it is not a dfl recording")
     (version,) = _VERSION.unpack_from(lead, len(MAGIC))
-    if version != VERSION:
-        raise DriverError(f"it has format version {version}, and this dfl reads {VERSION}: upgrade dfl")
+    if not 1 <= version <= VERSION:
+        raise DriverError(f"it has format version {version}, and this dfl reads up to {VERSION}: upgrade dfl")
     events = _events(file, skipped)
     parts: dict[int, list[bytes]] = {Kind.DESCRIPTION: [], Kind.FILES: []}
     for event in events:

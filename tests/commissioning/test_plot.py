@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from dfl_daemon.commissioning.history import MAX_MOMENTS, History
+from dfl_daemon.commissioning.digest import MAX_MOMENTS, Digest
 from dfl_daemon.commissioning.pictures import recording_picture, trails
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.simulation.logs import write_link_table
@@ -67,26 +67,26 @@ def test_without_the_extra(folder, args, status):
     assert b"dfl[" not in done.stderr
 
 
-def test_a_long_history_is_bounded_and_keeps_its_time_and_gaps():
+def test_a_long_recording_is_bounded_and_keeps_its_time_and_gaps():
     site = Site()
-    history = History(Grid.around(site.mesh.nodes_m, 0.5), gap_s=3)
+    digest = Digest(Grid.around(site.mesh.nodes_m, 0.5), gap_s=3)
     for n in range(9001):
-        history.add(site.at(n / 10 + (100 if n > 5001 else 0), (1.2, 4.2)))
-    assert MAX_MOMENTS / 2 <= len(history.moments) <= MAX_MOMENTS
-    assert history.grid.image(history.occupied_s)[8, 2] == pytest.approx(899.9)
-    assert np.isnan(trails(history.moments)[1]).any(axis=1).sum() == 1
-    figure = recording_picture(site.config, history, history.clearest())
+        digest.add(site.at(n / 10 + (100 if n > 5001 else 0), (1.2, 4.2)))
+    assert MAX_MOMENTS / 2 <= len(digest.moments) <= MAX_MOMENTS
+    assert digest.grid.image(digest.occupied_s)[8, 2] == pytest.approx(899.9)
+    assert np.isnan(trails(digest.moments)[1]).any(axis=1).sum() == 1
+    figure = recording_picture(site.config, digest, digest.clearest())
     assert [text.get_text() for text in figure.axes[3].get_legend().get_texts()] == ["unknown"]
 
 
 def test_the_truth_is_drawn_only_where_it_is_known():
     site = Site()
     truth = Truth({1: np.array([[2, 0, 0], [6, 4, 2]])}, empty_s=((0, 0.5),))
-    history = History(Grid.around(site.mesh.nodes_m, 0.5), 3, truth)
+    digest = Digest(Grid.around(site.mesh.nodes_m, 0.5), 3, truth)
     for t_s in range(5):
-        history.add(snapshot := site.at(t_s, (1, 1)))
-    assert history.clearest().t_s == 2
-    tracks, image, _, strip = recording_picture(site.config, history, snapshot, truth).axes
+        digest.add(snapshot := site.at(t_s, (1, 1)))
+    assert digest.clearest().t_s == 2
+    tracks, image, _, strip = recording_picture(site.config, digest, snapshot, truth).axes
     np.testing.assert_equal(tracks.lines[-1].get_xdata(), [np.nan, np.nan, 0, 1, 2])
     assert image.lines[-1].get_xydata().tolist() == [[2, 1]]
     np.testing.assert_equal(strip.lines[-1].get_ydata(), [0, np.nan, 1, 1, 1])
@@ -95,7 +95,7 @@ def test_the_truth_is_drawn_only_where_it_is_known():
 
 def test_the_image_is_not_of_a_fleeting_ghost():
     site = Site()
-    history = History(Grid.around(site.mesh.nodes_m, 0.5), gap_s=3)
+    digest = Digest(Grid.around(site.mesh.nodes_m, 0.5), gap_s=3)
     for n, people in enumerate([0] * 500 + [1] * 40 + [2] * 20 + [3]):
-        history.add(site.at(n / 10, *[(1, 1), (3, 3), (5, 5)][:people]))
-    assert len(history.clearest().estimate.targets) == 2
+        digest.add(site.at(n / 10, *[(1, 1), (3, 3), (5, 5)][:people]))
+    assert len(digest.clearest().estimate.targets) == 2

@@ -10,7 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from dfl_daemon.calibration.capture import Capture
-from dfl_daemon.calibration.store import HISTORIES, Calibration, Store
+from dfl_daemon.calibration.store import HISTORIES, Calibration, Store, to_files
+from dfl_daemon.history.archive import Archive, Batch
+from dfl_daemon.history.evidence import chunks
+from dfl_daemon.history.journal import Journal
+from dfl_daemon.history.rows import Clip
 from dfl_daemon.learning.training import learn
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.pipeline import Pipeline
@@ -20,8 +24,11 @@ from dfl_daemon.simulation.rooms import OUTDOORS, Room, perimeter
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.wire import packets
 from dfl_daemon.site.config import load_config
+from dfl_daemon.site.history_settings import HistorySettings
 from dfl_daemon.site.mesh import Mesh
-from dfl_daemon.sources.recorder import Recorder
+from dfl_daemon.sources.live import make_decoder
+from dfl_daemon.sources.recorder import Recorder, described
+from dfl_drivers.recording import Event, Kind
 from tests.support.daemon import write_site
 
 ROOM = Room("sample", perimeter(3, 3, np.arange(8) / 8), OUTDOORS)
@@ -51,12 +58,27 @@ def make(folder):
         StoredHolds(until_unix_s={"": UNIX_S, "desk": UNIX_S}).model_dump_json()
     )
     recorder = Recorder(folder / "walk.dfl", config, store.files())
+    recorder.set_clock(UNIX_S)
     for chunk in packets(walk, seconds=3):
         recorder.write(0, chunk.t_s, chunk.data)
     recorder.close()
+    make_history(folder, config, store.load(Mesh.of(config)), walk)
     (folder / ".lock").unlink()
     for history in HISTORIES.values():
         shutil.rmtree(folder / history)
+
+
+def make_history(folder, config, calibration, walk):
+    pipeline, decoder = Pipeline(config, calibration), make_decoder(config)
+    journal, events, t_ms = Journal(), [], round(1000 * UNIX_S)
+    for chunk in packets(walk, seconds=3):
+        events.append(Event(Kind.BYTES, 0, chunk.t_s, chunk.data))
+        for round_ in events[-1].give_to(decoder):
+            journal.take(t_ms + round(1000 * round_.t_s), pipeline.step(round_))
+    clip = Clip(t_ms, UNIX_S, described(config), to_files(Calibration(calibration.baseline)))
+    batch = Batch(t_ms, journal.rows().all(), chunks([(clip, events)]))
+    Archive(folder).write(batch, HistorySettings())
+    (folder / "history.sqlite-journal").unlink()
 
 
 if __name__ == "__main__":

@@ -10,11 +10,15 @@ import pytest
 from dfl_daemon.calibration.files import pack
 from dfl_daemon.calibration.store import KINDS, Store, parse_files
 from dfl_daemon.errors import DflError
+from dfl_daemon.history.evidence import as_recording
+from dfl_daemon.history.reading import reading
+from dfl_daemon.history.rows import LASTING
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.keeper import Keeper
 from dfl_daemon.service.worker import Worker
 from dfl_daemon.site.config import load_config
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.sources.files import open_recording
 from tests.support.daemon import dfl
 
 VERSION_1 = Path(__file__).with_name("version-1")
@@ -34,6 +38,22 @@ def test_the_baseline_drift_and_model_of_version_1():
 def test_the_recording_of_version_1():
     lines = dfl("replay", "walk.dfl", cwd=VERSION_1).stdout.splitlines()
     assert len(lines) == 43 and json.loads(lines[-1])["presence"]
+
+
+def test_the_recording_of_version_2():
+    with open_recording([VERSION_1.with_name("version-2") / "walk.dfl"], CONFIG) as recording:
+        assert len(list(recording.rounds())) == 43
+        assert recording.maybe_unix_s(2) == pytest.approx(1.8e9 + 2, abs=0.1)
+
+
+def test_the_history_of_version_1(tmp_path):
+    with reading(VERSION_1) as reader:
+        assert [(span.state, span.people) for span in reader.spans(0, LASTING, [""])][1] == ("occupied", 1)
+        assert [note.code for note in reader.notes(0, LASTING)] == ["saved", "entered"]
+        assert reader.spots(0, LASTING)[0][3:] == (103, 108, 56)
+        (tmp_path / "a.dfl").write_bytes(b"".join(as_recording(*reader.clip(1_800_000_000_000))))
+    with open_recording([tmp_path / "a.dfl"], CONFIG) as recording:
+        assert len(list(recording.rounds())) == 43 and "baseline.npz" in recording.files
 
 
 def test_the_holds_of_version_1(tmp_path, monkeypatch):

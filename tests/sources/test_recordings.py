@@ -79,7 +79,7 @@ def test_damage_costs_only_its_own_records(tmp_path, read):
     [
         (lambda data: data[:100], "header is cut short"),
         (lambda data: data.replace(b"as it was", b"as it WAS"), "header is damaged"),
-        (lambda data: MAGIC + b"\x02" + data[9:], "format version 2.*upgrade dfl"),
+        (lambda data: MAGIC + b"\x03" + data[9:], "format version 3.*upgrade dfl"),
     ],
 )
 def test_a_bad_header_is_refused(tmp_path, read, spoil, message):

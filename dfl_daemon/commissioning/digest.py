@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ from dfl_daemon.tracking.snapshot import Snapshot
 
 MAX_MOMENTS = 4000
 
+TimeOfDay = Callable[[float], str | None]  # a round's date and time, if the recording holds them
+
 
 class Moment(NamedTuple):
     t_s: float
@@ -21,7 +24,7 @@ class Moment(NamedTuple):
     unbroken: bool  # no gap or unknown state since the moment before
 
 
-class History:
+class Digest:
     """`moments` thins out evenly as it fills. The heat map counts every round."""
 
     def __init__(self, grid: Grid, gap_s: float, truth: Truth | None = None) -> None:

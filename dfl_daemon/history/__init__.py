@@ -1,0 +1,1 @@
+"""What happened at a site: stays, tracks, notes and the raw input around arrivals."""
