@@ -1,9 +1,10 @@
 """dfl history"""
 
+import gc
 import lzma
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -65,7 +66,10 @@ def history(
     elif save_file:
         _save(state_dir, since_ms or 0, until_ms, at is not None, save_file)
     else:
-        _list(state_dir, _names(config_file), since_ms, until_ms, zone, events, as_json, as_csv)
+        with ExitStack() as stack:
+            gc.disable()  # it would search a long listing's rows for cycles, over and over
+            stack.callback(gc.enable)
+            _list(state_dir, _names(config_file), since_ms, until_ms, zone, events, as_json, as_csv)
 
 
 def _span_ms(since: str | None, until: str | None, at: str | None, exact: bool) -> tuple[int | None, int]:
@@ -124,16 +128,16 @@ def _list(
         since_ms = min(reader.first_ms, until_ms - 1) if since_ms is None else since_ms
         spans = [] if events else reader.spans(since_ms, until_ms, [zone] if zone else names, bool(zone))
         notes = reader.notes(since_ms, until_ms, moves=events) if events or not (as_json or as_csv) else []
-    notes = [note for note in notes if zone is None or note.zone == zone]
+    notes = [note for note in notes if note.zone == zone] if zone else notes
     write = listing.write_json if as_json else listing.write_csv
     if not (as_json or as_csv):
         listing.write_table(sys.stdout, spans, notes, names)
         if not (spans or events):
             remark("Nobody was there in that time.")
     elif events:
-        write(sys.stdout, listing.NOTE_FIELDS, listing.note_records(notes))
+        write(sys.stdout, listing.note_columns(notes))
     else:
-        write(sys.stdout, listing.SPAN_FIELDS, listing.span_records(spans, names))
+        write(sys.stdout, listing.span_columns(spans, names))
 
 
 def _save(state_dir: Path, since_ms: int, until_ms: int, nearest: bool, path: Path) -> None:

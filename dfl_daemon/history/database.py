@@ -13,6 +13,7 @@ APPLICATION_ID = int.from_bytes(b"dflh")
 BUSY_S = 10.0
 
 SCHEMA = f"""
+PRAGMA page_size = 1024; -- a chunk of input leaves half a page unused
 PRAGMA auto_vacuum = FULL;
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};

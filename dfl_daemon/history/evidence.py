@@ -18,6 +18,7 @@ MAX_HELD_BYTES = 32_000_000
 EVENT_BYTES = 150  # what Python takes for each, beside its data
 
 _COUNT = struct.Struct("<I")
+_FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 6, "pb": 0, "dict_size": 1 << 18}]  # in little memory
 
 Cut = tuple[Clip, list[Event]]
 
@@ -94,7 +95,7 @@ def pack(events: Sequence[Event]) -> bytes:
     kinds, streams, times_s, datas = zip(*events, strict=True)
     steps_ms = [b - a for a, b in pairwise([0, *(round(1000 * t_s) for t_s in times_s)])]
     columns = _columns(len(events)).pack(*kinds, *streams, *steps_ms, *map(len, datas))
-    return lzma.compress(_COUNT.pack(len(events)) + columns + b"".join(datas), preset=1)
+    return lzma.compress(_COUNT.pack(len(events)) + columns + b"".join(datas), filters=_FILTERS)
 
 
 def unpack(packed: bytes) -> Iterator[Event]:

@@ -1,88 +1,117 @@
 """The history as a table, as JSON lines and as CSV."""
 
 import csv
+import io
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from itertools import chain
+from operator import itemgetter, sub
 from typing import Any, TextIO
 
 from dfl_daemon.history.reading import Span
 from dfl_daemon.history.rows import LASTING, SITE, Note
-from dfl_daemon.history.times import iso, readable
+from dfl_daemon.history.times import iso_all, readable_all
 
-SPAN_FIELDS = ("zone", "state", "start", "end", "people", "last_seen", "name")
-NOTE_FIELDS = ("kind", "code", "start", "end", "zone", "track", "node", "detail")
-TYPED_BY_USERS = ("zone", "name", "detail")
+TIMES = ("start", "end", "last_seen")
 
 Names = Mapping[str, str]  # by zone id
-Record = tuple[Any, ...]
+Columns = Mapping[str, Sequence[Any]]  # a month has many rows, and few different values in most columns
 
 
-def span_records(spans: Iterable[Span], names: Names) -> Iterator[Record]:
-    for start_ms, zone, end_ms, seen_ms, people, state in spans:
-        yield zone or None, state, _iso(start_ms), _iso(end_ms), people, _iso(seen_ms), names.get(zone, zone)
+def span_columns(spans: Sequence[Span], names: Names) -> Columns:
+    start, zones, end, seen, people, state = _transposed(spans, len(Span._fields))
+    return {
+        "zone": [zone or None for zone in zones],
+        "state": state,
+        "start": start,
+        "end": end,
+        "people": people,
+        "last_seen": seen,
+        "name": list(map(names.get, zones, zones)),
+    }
 
 
-def note_records(notes: Iterable[Note]) -> Iterator[Record]:
-    for start_ms, _, end_ms, kind, code, *about in notes:
-        yield kind, code, _iso(start_ms), _iso(end_ms), *about
+def note_columns(notes: Sequence[Note]) -> Columns:
+    start, _, end, kind, code, *about = _transposed(notes, len(Note._fields))
+    return {"kind": kind, "code": code, "start": start, "end": end} | dict(
+        zip(Note._fields[5:], about, strict=True)
+    )
 
 
-def write_json(file: TextIO, fields: Sequence[str], records: Iterable[Record]) -> None:
-    file.writelines(json.dumps(dict(zip(fields, record, strict=True))) + "\n" for record in records)
+def write_json(file: TextIO, columns: Columns) -> None:
+    cells = [
+        _times(values, '"', "null") if name in TIMES else map(cache(json.dumps), values)
+        for name, values in columns.items()
+    ]
+    _write(file, "{" + ", ".join(f'"{name}": %s' for name in columns) + "}\n", zip(*cells, strict=True))
 
 
-def write_csv(file: TextIO, fields: Sequence[str], records: Iterable[Record]) -> None:
-    typed = [index for index, name in enumerate(fields) if name in TYPED_BY_USERS]
-    writer = csv.writer(file)
-    writer.writerow(fields)
-    for record in map(list, records):
-        for index in typed:
-            record[index] = _as_text(record[index])
-        writer.writerow(record)
+def write_csv(file: TextIO, columns: Columns) -> None:
+    cells = [
+        _times(values, "", "") if name in TIMES else map(_csv_cell, values)
+        for name, values in columns.items()
+    ]
+    _write(file, ",".join(["%s"] * len(columns)) + "\r\n", chain([tuple(columns)], zip(*cells, strict=True)))
 
 
 def write_table(file: TextIO, spans: Sequence[Span], notes: Iterable[Note], names: Names) -> None:
     """A zone's unknown time is left out where it is just the site's."""
-    blind = {(span.start_ms, span.end_ms) for span in spans if (span.zone, span.state) == (SITE, "unknown")}
-    name = cache(lambda zone: _printable(names.get(zone, zone)))
+    blind = {(start, end) for start, zone, end, _, _, state in spans if zone == SITE and state == "unknown"}
     lines = [
-        (span.start_ms, span.end_ms, name(span.zone), _span_words(span))
-        for span in spans
-        if span.zone == SITE or span.state != "unknown" or (span.start_ms, span.end_ms) not in blind
+        (start, end, zone, _span_words(state, people))
+        for start, zone, end, _, people, state in spans
+        if zone == SITE or state != "unknown" or (start, end) not in blind
     ]
-    lines += [(note.start_ms, note.end_ms, name(note.zone or SITE), _note_words(note)) for note in notes]
-    rows = [("From", "To", "For", "Where", "What")]
-    for start_ms, end_ms, where, what in sorted(lines, key=lambda line: line[0]):
-        start = readable(start_ms / 1000)
-        if end_ms in (start_ms, LASTING):
-            rows.append((start, "now" * (end_ms == LASTING), "", where, what))
-        else:
-            end = readable(end_ms / 1000).removeprefix(start[:11])
-            rows.append((start, end, _duration(end_ms - start_ms), where, what))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    form = "{:%d}  {:%d}  {:>%d}  {:%d}  {}\n" % tuple(widths[:4])  # noqa: UP031
-    file.writelines(form.format(*row) for row in rows)
+    lines += [(note.start_ms, note.end_ms, note.zone or SITE, _printable(note_words(note))) for note in notes]
+    starts_ms, ends_ms, zones, whats = _transposed(sorted(lines, key=itemgetter(0)), 4)
+    starts, lengths_ms = readable_all(starts_ms), list(map(sub, ends_ms, starts_ms))
+    ends = [
+        "now" if end_ms == LASTING else end.removeprefix(start[:11]) if length_ms else ""
+        for start, end, end_ms, length_ms in zip(
+            starts, readable_all(each % LASTING for each in ends_ms), ends_ms, lengths_ms, strict=True
+        )
+    ]
+    columns = [
+        ["From", *starts],
+        ["To", *ends],
+        ["For", *(_duration(round(each / 100)) if 0 < each < LASTING // 2 else "" for each in lengths_ms)],
+        ["Where", *map(cache(lambda zone: _printable(names.get(zone, zone))), zones)],
+        ["What", *whats],
+    ]
+    widths = [max(map(len, column)) for column in columns[:4]]
+    _write(file, "%-{}s  %-{}s  %{}s  %-{}s  %s\n".format(*widths), zip(*columns, strict=True))
 
 
-def _iso(t_ms: int | None) -> str | None:
-    return None if t_ms is None or t_ms == LASTING else iso(t_ms / 1000)
+def _transposed(rows: Sequence[tuple[Any, ...]], width: int) -> list[list[Any]]:
+    return [list(map(itemgetter(index), rows)) for index in range(width)]
+
+
+def _write(file: TextIO, form: str, rows: Iterable[tuple[str, ...]]) -> None:
+    file.write("".join(map(form.__mod__, rows)))
+
+
+def _times(times_ms: Sequence[int | None], quote: str, absent: str) -> list[str]:
+    texts = iter(iso_all(t_ms for t_ms in times_ms if t_ms and t_ms != LASTING))
+    return [f"{quote}{next(texts)}{quote}" if t_ms and t_ms != LASTING else absent for t_ms in times_ms]
 
 
 @cache
-def _as_text(text: str | None) -> str | None:
+def _csv_cell(value: str | int | None) -> str:
     """A spreadsheet would take "=A1" or "-x" as a formula, and "007" or "1-2" as a number or a date."""
-    return f"'{text}" if text and not text[0].isalpha() else text
+    if isinstance(value, str) and value and not value[0].isalpha():
+        value = f"'{value}"
+    csv.writer(line := io.StringIO()).writerow([value, None])
+    return line.getvalue().removesuffix(",\r\n")
 
 
 def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
 
 
-def _span_words(span: Span) -> str:
-    if not span.people:
-        return span.state
-    return f"occupied by {span.people} {'person' if span.people == 1 else 'people'}"
+@cache
+def _span_words(state: str, people: int | None) -> str:
+    return f"occupied by {people} {'person' if people == 1 else 'people'}" if people else state
 
 
 def note_words(note: Note) -> str:
@@ -95,12 +124,9 @@ def note_words(note: Note) -> str:
     return f"{who}{kind}{note.code}{node}{f': {note.detail}' if note.detail else ''}"
 
 
-def _note_words(note: Note) -> str:
-    return _printable(note_words(note))
-
-
-def _duration(span_ms: int) -> str:
-    if span_ms < 59_950:
-        return f"{span_ms / 1000:.1f} s"
-    minutes, seconds = divmod(round(span_ms / 1000), 60)
+@cache
+def _duration(tenths: int) -> str:
+    if tenths < 600:
+        return f"{tenths / 10} s"
+    minutes, seconds = divmod(round(tenths / 10), 60)
     return f"{minutes} min {seconds:02} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60:02} min"

@@ -87,10 +87,10 @@ class Reader:
 
     def notes(self, since_ms: int, until_ms: int, moves: bool = True) -> list[Note]:
         """`moves` are the events of tracks that enter, dwell and leave. Clips of raw input are notes too."""
-        rows = self._rows(Note, since_ms, until_ms, "1" if moves else "track IS NULL")
-        notes = [note for note in map(Note._make, rows) if moves or note.track is None]
+        notes = list(map(Note._make, self._rows(Note, since_ms, until_ms, "1" if moves else "track IS NULL")))
+        notes = notes if moves else [note for note in notes if note.track is None]  # of the tail
         notes += [Note(start, 0, end, "input", "saved") for start, end in self.clips(since_ms, until_ms)]
-        return sorted(notes, key=itemgetter(0, 1))
+        return sorted(notes, key=itemgetter(0))
 
     def spots(self, since_ms: int, until_ms: int) -> list[Spot]:
         return list(map(Spot._make, self._rows(Spot, since_ms, until_ms, "start_ms >= :since - :longest")))
@@ -136,8 +136,9 @@ class Reader:
         }
         if not newer:
             return rows
-        rows = [row for row in rows if row[:2] not in newer]
-        return sorted([*rows, *newer.values()], key=itemgetter(0, 1))
+        starts_ms = {row[0] for row in newer.values()}
+        rows = [row for row in rows if row[0] not in starts_ms or row[:2] not in newer]
+        return sorted([*rows, *newer.values()], key=itemgetter(0))
 
 
 def _bounds(since_ms: int, until_ms: int) -> dict[str, int]:

@@ -31,9 +31,8 @@ class TailWriter:
         self._database, self._folder = database, folder_of(database)
         self._folder.mkdir(0o700, exist_ok=True)
         self._lock = _open_folder(self._folder, os.geteuid())
-        with suppress(OSError):  # only a member can give it to the database's group
-            os.fchown(self._lock, -1, database.parent.stat().st_gid)
-            os.fchmod(self._lock, 0o2770)
+        self._group = database.parent.stat().st_gid
+        self._share(self._lock, 0o770)
         fcntl.flock(self._lock, fcntl.LOCK_EX)
 
     def write(self, t_ms: int, rows: Rows) -> None:
@@ -41,7 +40,7 @@ class TailWriter:
         with os.fdopen(
             os.open(PARTIAL, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o640, dir_fd=self._lock), "w"
         ) as file:
-            os.fchmod(file.fileno(), 0o640)
+            self._share(file.fileno(), 0o640)
             file.write(json.dumps({"version": 1, "t_ms": t_ms, "ended": ended, "lasting": lasting}))
         os.replace(PARTIAL, NAME, src_dir_fd=self._lock, dst_dir_fd=self._lock)
 
@@ -51,6 +50,11 @@ class TailWriter:
                 drop_tail(self._database)
                 self._folder.rmdir()
         os.close(self._lock)
+
+    def _share(self, descriptor: int, mode: int) -> None:
+        with suppress(OSError):  # the service may not, and has the right group already
+            os.fchown(descriptor, -1, self._group)
+        os.fchmod(descriptor, mode)
 
 
 def read_tail(database: Path, as_of_now: bool = True) -> list[Row]:

@@ -1,7 +1,9 @@
 """Times as people type them, in the machine's time zone, and as dfl prints them."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
+from functools import cache, lru_cache
 
 from dfl_daemon.errors import ConfigError
 
@@ -9,6 +11,7 @@ EXAMPLES = '03:12, "yesterday 14:00", "monday 2pm", "2 hours ago" or 2027-01-02T
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 UNITS_S = {"seconds": 1, "secs": 1, "minutes": 60, "mins": 60, "hours": 3600, "hrs": 3600, "days": 86_400}
 UNITS_S |= {"weeks": 7 * 86_400}
+QUARTER_MS = 900_000
 YEARS = range(1971, 3000)
 
 _AGO = re.compile(r"-? ?(\d{1,6}(?:\.\d+)?|an?(?= )) ?([a-z]+)(?: ago)?")
@@ -51,14 +54,55 @@ def parse_time(text: str, now_s: float, after_s: float | None = None) -> list[fl
 
 
 def iso(unix_s: float) -> str:
-    """To the millisecond, with the local offset of that moment."""
-    return datetime.fromtimestamp(unix_s).astimezone().isoformat(timespec="milliseconds")
+    return iso_all([round(1000 * unix_s)])[0]
 
 
 def readable(unix_s: float) -> str:
-    """To the second. It has its offset only where it would be ambiguous without."""
-    local = datetime.fromtimestamp(unix_s).replace(microsecond=0)
-    return str(local.astimezone() if len(_instants(local)) > 1 else local)
+    return readable_all([int(1000 * unix_s)])[0]
+
+
+def iso_all(times_ms: Iterable[int]) -> list[str]:
+    """To the millisecond, each with the local offset of its moment."""
+    texts, fractions = [], _fractions()
+    for t_ms in times_ms:
+        date_, hour, clocks, offset, _ = _quarter(t_ms // QUARTER_MS)
+        texts.append(f"{date_}T{hour}{clocks[t_ms % QUARTER_MS // 1000]}.{fractions[t_ms % 1000]}{offset}")
+    return texts
+
+
+def readable_all(times_ms: Iterable[int]) -> list[str]:
+    """To the second. A time has its offset only where it would be ambiguous without."""
+    texts = []
+    for t_ms in times_ms:
+        date_, hour, clocks, _, offset = _quarter(t_ms // QUARTER_MS)
+        texts.append(f"{date_} {hour}{clocks[t_ms % QUARTER_MS // 1000]}{offset}")
+    return texts
+
+
+@lru_cache(maxsize=4096)
+def _quarter(number: int) -> tuple[str, str, list[str], str, str]:
+    """Clocks change only on a quarter of an hour, and `datetime` is too slow for each time in a long listing.
+
+    Gives the date, the hour, each second's ":MM:SS", the offset, and the offset again if it is needed.
+    """
+    local = datetime.fromtimestamp(number * QUARTER_MS // 1000)
+    text = local.astimezone().isoformat()
+    repeated = local.replace(fold=0).timestamp() != local.replace(fold=1).timestamp()
+    return text[:10], text[11:13], _clocks(local.minute), text[19:], text[19:] * repeated
+
+
+@cache
+def _clocks(first_minute: int) -> list[str]:
+    return [
+        f":{minute:02}:{second:02}"
+        for minute in range(first_minute, first_minute + 15)
+        for second in range(60)
+    ]
+
+
+@cache
+def _fractions() -> list[str]:
+    return [f"{ms:03}" for ms in range(1000)]
 
 
 def _clock(hour: str | None, minute: str | None, second: str, share: str, half: str | None) -> time | None:

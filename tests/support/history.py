@@ -9,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dfl_daemon.cli import app
+from dfl_daemon.history import times
 from dfl_daemon.history.archive import Archive, Batch
 from dfl_daemon.history.evidence import chunks
 from dfl_daemon.history.journal import Journal
@@ -28,12 +29,12 @@ def unix_s(iso):
 def time_zone(name):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", name)
-        time.tzset()
+        time.tzset(), times._quarter.cache_clear()
         try:
             yield
         finally:
             patch.undo()
-            time.tzset()
+            time.tzset(), times._quarter.cache_clear()
 
 
 class Past:

@@ -18,6 +18,7 @@ def layout(report: Report) -> dict[str, object]:
         "name": config.site.name or config.site.id,
         "simulated": config.site.simulated,
         "editable": bool(config.web and config.web.edit_token_file),
+        "history": bool(config.history),
         "nodes": [{"id": node.id, "x": node.x, "y": node.y} for node in config.nodes],
         "pairs": report.mesh.pairs.tolist(),
         "boundary": config.site.boundary,

@@ -13,7 +13,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from dfl_daemon.errors import DflError
-from dfl_daemon.outputs.web import map_routes, setup_routes
+from dfl_daemon.outputs.web import history_routes, map_routes, setup_routes
 from dfl_daemon.outputs.web.access import HEADERS, Guard
 from dfl_daemon.outputs.web.context import Context
 from dfl_daemon.outputs.web.feed import NotSetUpError
@@ -21,7 +21,7 @@ from dfl_daemon.site.saving import EditedMeanwhileError
 
 # Each gives the routes of one feature. A GET needs a viewer's rights, and any other method an editor's.
 # A handler refuses by raising `DflError`, whose message the page shows.
-ROUTES = (map_routes.routes, setup_routes.routes)
+ROUTES = (map_routes.routes, history_routes.routes, setup_routes.routes)
 
 MAX_CONNECTIONS = 128  # so that viewers cannot use up the daemon's file descriptors
 IDLE_S = 30.0

@@ -50,7 +50,7 @@ export async function downloadFloorPlan(wanted) {
 }
 
 // One frame at a time, for as long as the page is open.
-// `page` has onLayout(layout), onFrame(frame) and onLost(isNotSetUp).
+// `page` has onLayout(layout, frame), onFrame(frame) and onLost(isNotSetUp).
 export async function follow(page) {
   let layout, frame;
   for (;;) {
@@ -63,7 +63,7 @@ export async function follow(page) {
       frame = await get(frame ? `frame?after=${frame.number}` : "frame");
       if (frame.layout_id !== layout?.id) {
         layout = await get("layout");
-        page.onLayout(layout);
+        page.onLayout(layout, frame);
       }
       if (frame.layout_id === layout.id) page.onFrame(frame);
     } catch (error) {

@@ -8,11 +8,13 @@ import * as panel from "./panel.js";
 import { drawPicture, openPicture, pictureCorners } from "./picture.js";
 import { Scene } from "./scene.js";
 import { statusOf, troubles } from "./status.js";
+import { Timeline } from "./timeline.js";
 import { Trails } from "./trails.js";
 import { extent, View } from "./view.js";
 import { span } from "./words.js";
 
 const trails = new Trails();
+const timeline = new Timeline(show);
 const ownTroubles = {};
 let layout, frame, view, scene, picture, drawnLinks, lastLiveMs, notSetUp;
 
@@ -33,17 +35,19 @@ function arrange() {
 }
 
 function show() {
+  const past = timeline.frame;
+  const shown = past ?? frame;
   showStatus();
-  const messages = [...troubles(frame), ...Object.values(ownTroubles).filter(Boolean)];
-  showCard("now-card", panel.now(frame, layout?.editable && dismiss));
+  const messages = [...(past?.troubles ?? troubles(frame)), ...Object.values(ownTroubles).filter(Boolean)];
+  showCard("now-card", panel.now(shown, !past && layout?.editable && dismiss));
   showCard("problem-card", messages.length && panel.attention(messages));
-  showCard("zone-card", layout?.zones.length && panel.zones(layout, frame, scene?.labels));
-  showCard("mesh-card", panel.mesh(frame));
+  showCard("zone-card", layout?.zones.length && panel.zones(layout, shown, scene?.labels));
+  showCard("mesh-card", !past && panel.mesh(frame));
   if (!view) return;
-  render(trails.draw(view, frame), byId("trails"));
-  render(scene.draw(frame), byId("shapes"));
-  drawImage(view, frame?.image);
-  const links = frame?.links ?? "";
+  render(trails.draw(view, shown), byId("trails"));
+  render(scene.draw(shown), byId("shapes"));
+  drawImage(view, timeline.heat ?? shown?.image);
+  const links = shown?.links ?? "";
   if (links !== drawnLinks) drawLinks(view, layout, links);
   drawnLinks = links;
 }
@@ -55,7 +59,9 @@ function showCard(id, content) {
 
 function showStatus() {
   const since = lastLiveMs ? `\nLast live ${span((Date.now() - lastLiveMs) / 1000)} ago.` : "";
-  const { tone, label, title, text } = statusOf(frame, { since, notSetUp, editable: layout?.editable });
+  const { tone, label, title, text } = timeline.frame
+    ? { tone: "past", label: "History" }
+    : statusOf(frame, { since, notSetUp, editable: layout?.editable });
   document.body.dataset.state = tone;
   render(label, byId("state"));
   showCard("notice", title && html`<strong>${title}</strong><span>${text}</span>`);
@@ -82,8 +88,9 @@ new ResizeObserver(() => requestAnimationFrame(arrange)).observe(byId("map"));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", arrange);
 
 follow({
-  onLayout(next) {
+  onLayout(next, first) {
     layout = next;
+    timeline.setLayout(layout, first);
     frame = picture = ownTroubles.picture = view = scene = null;
     document.title = `${layout.name} · dfl`;
     byId("name").textContent = layout.name;

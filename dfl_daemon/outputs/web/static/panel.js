@@ -25,7 +25,7 @@ export function now(frame, dismiss) {
     moving: [who, `Moving${where}`],
   }[state];
   return html`
-    <h2 id="now" tabindex="-1">Now</h2>
+    <h2 id="now" tabindex="-1">${frame?.title ?? "Now"}</h2>
     <p id="headline">${headline}</p>
     <p id="detail" class="muted">${detail}</p>
     <ul id="person-list" class="rows">${targets.map((target) => personRow(target, dismiss))}</ul>`;
