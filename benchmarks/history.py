@@ -5,6 +5,7 @@ Needs Chromium. python -m benchmarks.history [FOLDER], where a folder that is gi
 
 import asyncio
 import math
+import resource
 import sqlite3
 import sys
 import time
@@ -17,7 +18,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.sites import SEED, cost, wall_s
+from benchmarks.sites import SEED
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.store import Calibration, to_files
 from dfl_daemon.history.archive import DAY_MS, Archive, Batch
@@ -39,7 +40,7 @@ from dfl_daemon.tracking.estimate import Estimate, Target
 from dfl_daemon.tracking.site_state import SiteState
 from dfl_drivers.recording import Event, Kind
 from tests.support.browser import chromium
-from tests.support.daemon import write_site
+from tests.support.daemon import dfl, write_site
 from tests.support.history import history
 from tests.support.sites import square
 from tests.support.web import Map
@@ -110,7 +111,7 @@ def fill(config, calibration, reads, rng):
             clip = Clip(
                 start_ms, start_ms / 1000, described(config), to_files(replace(calibration, drift=drift))
             )
-            chunks += [Chunk(clip, start_ms + 121_000, data) for data in packed]
+            chunks += [Chunk(clip, start_ms, start_ms + 121_000, data) for data in packed]
         shifted = [
             row._replace(**{k: zero_ms + v for k, v in row._asdict().items() if k.endswith("_ms")})
             for row in rows
@@ -142,15 +143,35 @@ def print_queries(folder):
         "The month, `--csv`": ("--csv",),
         "The month, `--events --json`": ("--events", "--json"),
     }
-    print(f"\n`dfl --help` takes {1000 * cost(folder, '--help', repeats=5).wall_s:.0f} ms.")
-    print("| Query | Lines | In a running Python | The whole command |\n|---|---|---|---|")
+    print("\n| Query | Lines | The query | The whole command |\n|---|---|---|---|")
+    print(f"| `dfl history --help` | | | {cpu_ms(dfl, 'history', '--help'):.0f} ms |")
+    site_file = folder / "site.toml"
     for name, args in queries.items():
-        lines = history(folder / "site.toml", *args).count("\n")
-        inside_s = min(wall_s(lambda args=args: history(folder / "site.toml", *args)) for _ in range(3))
-        whole_s = cost(folder, "history", *args, repeats=5).wall_s
-        print(f"| {name} | {lines:,} | {1000 * inside_s:.0f} ms | {1000 * whole_s:.0f} ms |")
+        lines = history(site_file, *args).count("\n")
+        inside_ms, whole_ms = (
+            cpu_ms(history, site_file, *args),
+            cpu_ms(dfl, "history", "-c", site_file, *args),
+        )
+        print(f"| {name} | {lines:,} | {inside_ms:.0f} ms | {whole_ms:.0f} ms |")
     (folder / "clip.dfl").unlink(missing_ok=True)
-    print("`--save`:", cost(folder, "history", "--at", iso(at_s), "--save", "clip.dfl"))
+    save_ms = cpu_ms(
+        dfl, "history", "-c", site_file, "--at", iso(at_s), "--save", folder / "clip.dfl", repeats=1
+    )
+    print(f"| `--save` | | | {save_ms:.0f} ms |\n")
+
+
+def cpu_ms(work, *args, repeats=5):
+    """The best of so many, in this process and its children."""
+
+    def used_s():
+        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    def once_s():
+        start_s = used_s()
+        work(*args)
+        return used_s() - start_s
+
+    return 1000 * min(once_s() for _ in range(repeats))
 
 
 def print_seeks(folder, config, rng):
@@ -175,7 +196,6 @@ def print_seeks(folder, config, rng):
             ]
             seeks_ms = [page.evaluate(SEEK, moment) for moment in moments][-20:]
             print(f"A seek to {name}: median {np.median(seeks_ms):.0f} ms, at most {max(seeks_ms):.0f} ms")
-        page.screenshot(path=folder / "timeline.png")
 
 
 async def print_round_cost(config, calibration, reads):
@@ -207,11 +227,9 @@ async def print_round_cost(config, calibration, reads):
                 assert not await historian.write()
             if read.t_s > AFTER_S:
                 break
-        cpu_ms, rounds = 1000 * (time.process_time() - start_s), sum(each.t_s <= read.t_s for each in reports)
+        all_ms, rounds = 1000 * (time.process_time() - start_s), sum(each.t_s <= read.t_s for each in reports)
         await historian.close()
-    print(
-        f"A round: {cpu_ms / rounds:.2f} ms of CPU, {1000 * spent_s / rounds:.3f} ms of it at the report"
-    )
+    print(f"A round: {all_ms / rounds:.2f} ms of CPU, {1000 * spent_s / rounds:.3f} ms of it at the report")
 
 
 def main(folder):

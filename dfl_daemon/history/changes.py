@@ -30,7 +30,7 @@ def changes(before: Settings, after: Settings) -> Iterator[tuple[NoteKind, str, 
         yield "settings", "changed", "; ".join(found[:MOST_NAMED] + more)
     for part in ("baseline", "model"):
         if before[part] != after[part]:
-            yield "calibration", part, f"{'another' if after[part] else 'no'} {part} is in use"
+            yield "calibration", part, f"{'another' if after[part] else 'none'} is in use"
 
 
 def _differences(name: str, before: Any, after: Any) -> Iterator[str]:

@@ -29,7 +29,7 @@ CREATE TABLE notes (
     start_ms INT, serial INT, end_ms INT, kind TEXT, code TEXT, zone TEXT, track INT, node INT, detail TEXT,
     PRIMARY KEY (start_ms, serial)
 ) WITHOUT ROWID;
-CREATE TABLE clips (start_ms INTEGER PRIMARY KEY, end_ms INT, zero_unix_s REAL, site TEXT, size INT);
+CREATE TABLE clips (id INTEGER PRIMARY KEY, start_ms INT, end_ms INT, zero_unix_s REAL, site TEXT, size INT);
 CREATE TABLE chunks (clip INT REFERENCES clips ON DELETE CASCADE, data BLOB);
 CREATE INDEX chunks_by_clip ON chunks (clip);
 CREATE TABLE clip_files (

@@ -76,8 +76,11 @@ class Evidence:
 
 
 def chunks(cuts: Iterable[Cut]) -> list[Chunk]:
+    def t_ms(clip: Clip, event: Event) -> int:
+        return round(1000 * (clip.zero_unix_s + event.t_s))
+
     return [
-        Chunk(clip, round(1000 * (clip.zero_unix_s + events[-1].t_s)), pack(events))
+        Chunk(clip, t_ms(clip, events[0]), t_ms(clip, events[-1]), pack(events))
         for clip, events in cuts
         if events
     ]

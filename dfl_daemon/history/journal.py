@@ -76,10 +76,14 @@ class Journal:
                 if row.start_ms < until_ms:
                     lasting[key] = row._replace(start_ms=until_ms)
 
-    def written(self, count: int, kept_from_ms: int) -> None:
-        """The first `count` ended rows are stored, and the limits have taken all before that time."""
+    def written(self, rows: Rows, kept_from_ms: int) -> None:
+        """These rows are stored, and the limits have taken all before that time."""
+        for row in rows.lasting:
+            if isinstance(row, Watch) and (watch := self._watches.get(row.zone)):
+                # It may have begun anew meanwhile, even earlier if the clock was set back.
+                self._watches[row.zone] = row._replace(start_ms=row.end_ms) if watch[:2] == row[:2] else watch
         self.skip_to(kept_from_ms)
-        rest = [row for row in self.ended[count:] if row.end_ms >= kept_from_ms]
+        rest = [row for row in self.ended[len(rows.ended) :] if row.end_ms >= kept_from_ms]
         self.ended = [row._replace(start_ms=max(row.start_ms, kept_from_ms)) for row in rest]
 
     def _take_health(self, health: Health) -> list[str]:

@@ -114,10 +114,12 @@ class Reader:
     def clip(self, start_ms: int) -> tuple[Clip, list[bytes]]:
         """With its packed chunks."""
 
-        def ask(query: str) -> list[Any]:
-            return self._database.execute(query, (start_ms,)).fetchall()
+        id_ = self._database.execute("SELECT id FROM clips WHERE start_ms = ?", (start_ms,)).fetchone()
 
-        ((zero_unix_s, site),) = ask("SELECT zero_unix_s, site FROM clips WHERE start_ms = ?")
+        def ask(query: str) -> list[Any]:
+            return self._database.execute(query, id_).fetchall()
+
+        zero_unix_s, site = ask("SELECT zero_unix_s, site FROM clips WHERE id = ?")[0]
         files = dict(ask("SELECT name, data FROM clip_files JOIN files USING (digest) WHERE clip = ?"))
         chunks = [data for (data,) in ask("SELECT data FROM chunks WHERE clip = ? ORDER BY rowid")]
         return Clip(start_ms, zero_unix_s, json.loads(site), files), chunks

@@ -16,7 +16,11 @@ NoteKind = Literal["event", "problem", "tamper", "calibration", "settings", "dae
 
 
 class Watch(NamedTuple):
-    """The state of the zone was known. Outside its stays, it was empty."""
+    """The state of the zone was known. Outside its stays, it was empty.
+
+    Each write adds only the newest part, which joins the stored one. So time whose stays have gone, as with a
+    file that was replaced, cannot come back as empty.
+    """
 
     start_ms: int
     zone: str
@@ -82,6 +86,7 @@ class Clip(NamedTuple):
 
 class Chunk(NamedTuple):
     clip: Clip
+    start_ms: int
     end_ms: int
     data: bytes
 

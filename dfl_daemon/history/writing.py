@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from dfl_daemon.history.database import size_bytes
-from dfl_daemon.history.rows import MAX_SPOT_MS, TABLES, Chunk, Note, Row, Spot, Stay, now_ms
+from dfl_daemon.history.rows import MAX_SPOT_MS, TABLES, Chunk, Note, Row, Spot, Stay, Watch, now_ms
 
 TRIM_STEP_MS = 3_600_000
 TRIM_TO = 0.97  # of the limit, so that not every write has to trim
@@ -14,7 +14,7 @@ TRIM_TO = 0.97  # of the limit, so that not every write has to trim
 
 def put_rows(database: Connection, rows: Iterable[Row]) -> None:
     """A row that is there already is replaced, unless it reaches further."""
-    rows = list(rows)
+    rows = [row for row in rows if not (isinstance(row, Watch) and _joins(database, row))]
     for kind, table in TABLES.items():
         names = ", ".join(kind._fields[2:])
         database.executemany(
@@ -26,11 +26,11 @@ def put_rows(database: Connection, rows: Iterable[Row]) -> None:
 
 
 def put_chunks(database: Connection, chunks: Iterable[Chunk]) -> None:
-    for clip, end_ms, data in chunks:
-        grown = "UPDATE clips SET end_ms = ?, size = size + ? WHERE start_ms = ?"
+    for clip, start_ms, end_ms, data in chunks:
+        grown = "UPDATE clips SET end_ms = ?, size = size + ? WHERE id = ?"
         if not database.execute(grown, (end_ms, len(data), clip.start_ms)).rowcount:
-            row = clip.start_ms, end_ms, clip.zero_unix_s, json.dumps(clip.site), len(data)
-            database.execute("INSERT INTO clips VALUES (?, ?, ?, ?, ?)", row)
+            row = clip.start_ms, start_ms, end_ms, clip.zero_unix_s, json.dumps(clip.site), len(data)
+            database.execute("INSERT INTO clips VALUES (?, ?, ?, ?, ?, ?)", row)
             for name, contents in clip.files.items():  # most clips share their baseline and model
                 digest = hashlib.sha256(contents).digest()
                 database.execute("INSERT OR IGNORE INTO files VALUES (?, ?)", (digest, contents))
@@ -89,6 +89,16 @@ def first_ms_of(database: Connection) -> int | None:
         database.execute(f"SELECT min(start_ms) FROM {table}").fetchone()[0] for table in TABLES.values()
     ]
     return min((each for each in firsts if each is not None), default=None)
+
+
+def _joins(database: Connection, watch: Watch) -> bool:
+    """Whether the zone's last stored watch before this one reaches it, and has now taken it in."""
+    joined = database.execute(
+        "UPDATE watches SET end_ms = max(end_ms, :end_ms) WHERE zone = :zone AND end_ms >= :start_ms AND "
+        "start_ms = (SELECT max(start_ms) FROM watches WHERE zone = :zone AND start_ms <= :start_ms)",
+        watch._asdict(),
+    )
+    return bool(joined.rowcount)
 
 
 def _seen_within(row: Row) -> Row:

@@ -114,7 +114,7 @@ class Historian:
                 kept_from_ms = await asyncio.to_thread(
                     lambda: self._archive.write(replace(batch, chunks=chunks(cuts)), limits)
                 )
-                journal.written(len(rows.ended), kept_from_ms)
+                journal.written(rows, kept_from_ms)
                 del self._settings[: len(settings)]
                 self._write_tail()
             except DflError as error:

@@ -185,6 +185,15 @@ def test_a_damaged_file_is_named_and_left_as_it_is(past, at):
     assert past.spans() == [("unknown", 60, None)]
 
 
+def test_time_whose_file_was_taken_away_does_not_come_back_as_empty(past):
+    past.show(65, DESK), past.show(70.5), past.write()
+    past.archive.path.unlink()
+    past.show(75.5), past.write(), past.show(80.5), past.write()
+    assert past.spans("--since", iso(past.zero_s)) == [("unknown", 0, 70), ("unknown", 80, None)]
+    with closing(sqlite3.connect(past.archive.path)) as database:
+        assert database.execute("SELECT count(*) FROM watches WHERE zone = ''").fetchone() == (1,)
+
+
 def test_a_later_version_is_named(past):
     with closing(sqlite3.connect(past.archive.path)) as database:
         database.execute("PRAGMA user_version = 2")
@@ -205,7 +214,7 @@ def test_changes_of_settings_are_named_without_logins():
             "changed",
             "site.off_delay_s: 10.0 -> 60.0; zones.sofa removed; zones.bed added; mqtt.username changed",
         ),
-        ("calibration", "model", "another model is in use"),
+        ("calibration", "model", "another is in use"),
     ]
 
 

@@ -6,25 +6,21 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from dfl_daemon.cli import app
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.sources.tape import Tape
 from dfl_drivers.recording import Event, Kind
-from tests.support.history import time_zone
+from tests.support.history import command, time_zone
 from tests.support.rings import heard_dbm, packets_of, ring_site
 
 SAMPLES = Path(__file__).parents[1] / "samples"  # version 2 starts at 08:00 UTC on 2027-01-15
 
 
-def run(command, version, *args):
+def run(name, version, *args):
     files = SAMPLES / f"version-{version}/walk.dfl", "-c", SAMPLES / "version-1/site.toml"
     with time_zone("EST5"):
-        done = CliRunner().invoke(app, [command, *map(str, (*files, *args))], catch_exceptions=False)
-    assert done.exit_code == 0, done.output
-    return done.stdout.splitlines()
+        return command(name, *files, *args).splitlines()
 
 
 def test_replay_takes_and_gives_the_time_of_day():

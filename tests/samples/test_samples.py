@@ -51,7 +51,7 @@ def test_the_history_of_version_1(tmp_path):
         assert [(span.state, span.people) for span in reader.spans(0, LASTING, [""])][1] == ("occupied", 1)
         assert [note.code for note in reader.notes(0, LASTING)] == ["saved", "entered"]
         assert reader.spots(0, LASTING)[0][3:] == (103, 108, 56)
-        (tmp_path / "a.dfl").write_bytes(b"".join(as_recording(*reader.clip(1_800_000_000_000))))
+        (tmp_path / "a.dfl").write_bytes(b"".join(as_recording(*reader.clip(reader.clips(0, LASTING)[0][0]))))
     with open_recording([tmp_path / "a.dfl"], CONFIG) as recording:
         assert len(list(recording.rounds())) == 43 and "baseline.npz" in recording.files
 

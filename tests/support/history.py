@@ -66,7 +66,7 @@ class Past:
     def write(self, cuts=(), **more):
         rows = self.journal.rows()
         kept_from_ms = self.archive.write(Batch(self.ms(), rows.all(), chunks(cuts), **more), self.limits)
-        self.journal.written(len(rows.ended), kept_from_ms)
+        self.journal.written(rows, kept_from_ms)
 
     def dfl(self, *args):
         return history(self.site_file, *args)
@@ -82,7 +82,11 @@ class Past:
 
 
 def history(site_file, *args):
+    return command("history", "-c", site_file, *args)
+
+
+def command(*args):
     """Its output. Raises `DflError`."""
-    done = CliRunner().invoke(app, ["history", "-c", *map(str, (site_file, *args))], catch_exceptions=False)
+    done = CliRunner().invoke(app, list(map(str, args)), catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return done.stdout

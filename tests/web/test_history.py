@@ -8,8 +8,7 @@ from datetime import date
 import pytest
 
 from tests.support.browser import PHONE, assert_accessible
-from tests.support.daemon import dfl
-from tests.support.history import ZONES, Past, history, unix_s
+from tests.support.history import ZONES, Past, command, history, unix_s
 from tests.support.programs import free_port, wait_for
 from tests.support.rig import AT_THE_DESK, DESK, Rig
 from tests.support.web import TOKEN, Map, get
@@ -89,7 +88,9 @@ def test_a_visit_an_outage_and_a_kill(tmp_path, visit):
 
     assert "dfl erased" in history(rig.site_file) and "dfl stopped" in history(rig.site_file)
     history(rig.site_file, "--at", "now", "--save", tmp_path / "alarm.dfl")
-    events = map(json.loads, dfl("replay", "alarm.dfl", "--events", cwd=tmp_path).stdout.splitlines())
+    events = map(
+        json.loads, command("replay", tmp_path / "alarm.dfl", "--events", "-c", rig.site_file).splitlines()
+    )
     at_the_desk = {event["event_type"]: unix_s(event["time"]) for event in events if "zone" in event}
     assert (at_the_desk["entered"], at_the_desk["left"]) == near(came_s, left_s)
 

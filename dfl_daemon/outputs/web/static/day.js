@@ -5,9 +5,9 @@ import { counted, sentence } from "./words.js";
 
 const MAX_LISTED = 500;
 
-export const clockText = (t) => new Date(t).toLocaleTimeString([], { timeStyle: "medium" });
-
-export const dayText = (t) => new Date(t).toLocaleDateString([], { dateStyle: "medium" });
+export const clockText = new Intl.DateTimeFormat([], { timeStyle: "medium" }).format;
+export const dayText = new Intl.DateTimeFormat([], { dateStyle: "medium" }).format;
+const hourText = new Intl.DateTimeFormat([], { hour: "numeric" }).format;
 
 export function duration(ms) {
   const minutes = Math.round(ms / 60_000);
@@ -32,12 +32,18 @@ export function strip(day, zone) {
     </svg>`;
 }
 
+export const stripKey = html`
+  <ul class="key" aria-label="Key of the timeline">
+    <li><i class="key-used"></i>Occupied</li>
+    <li><i class="key-not-known"></i>Not known</li>
+  </ul>`;
+
 export function hourMarks(day) {
   const marks = [3, 6, 9, 12, 15, 18, 21].map((hour) => new Date(day.start).setHours(hour));
   const x = (t) => `${(100 * (t - day.start)) / (day.end - day.start)}%`;
   return html`
     <svg class="hours" aria-hidden="true">
-      ${marks.map((t) => svg`<text x=${x(t)} y="11">${new Date(t).toLocaleTimeString([], { hour: "numeric" })}</text>`)}
+      ${marks.map((t) => svg`<text x=${x(t)} y="11">${hourText(t)}</text>`)}
     </svg>`;
 }
 

@@ -1,7 +1,7 @@
 // The timeline under the map: pick a moment, play it back, and see where a day's time was spent.
 
 import { pause } from "./daemon.js";
-import { clockText, dayCard, dayText, duration, hourMarks, strip } from "./day.js";
+import { clockText, dayCard, dayText, duration, hourMarks, strip, stripKey } from "./day.js";
 import { byId, html, render } from "./dom.js";
 import { Day, dayStart, unknownFrame } from "./past.js";
 
@@ -69,7 +69,7 @@ export class Timeline {
   async #load() {
     if (this.#loading || !this.#layout?.history) return;
     this.#loading = true;
-    const wish = () => [this.#wanted, this.#heatWanted, this.#layout.id].join();
+    const wish = () => [this.#wanted, this.#layout.id].join();
     for (let served; served !== wish() && this.#layout.history; ) {
       served = wish();
       const [layout, t] = [this.#layout, this.#wanted];
@@ -89,23 +89,40 @@ export class Timeline {
       day = await Day.around(t ?? this.#now);
       this.#aheadMs = day.now - Date.now();
     }
-    const heat = this.#heatWanted ? (day === this.#day && this.heat) || (await day.heat()) : null;
-    return { day, heat, frame: t === null ? null : await day.frameAt(t, layout.zones) };
+    return { day, frame: t === null ? null : await day.frameAt(t, layout.zones) };
   }
 
-  #show({ day, heat, frame, trouble }) {
-    this.#drawControls(day, heat, trouble);
-    if (day !== this.#day) {
+  #show({ day, frame, trouble }) {
+    const before = this.#day;
+    [this.#day, this.#trouble] = [day, trouble];
+    if (day?.start !== before?.start) this.heat = null;
+    this.#drawControls();
+    if (day !== before) {
+      this.#loadHeat();
       render(day ? [strip(day, null), hourMarks(day)] : null, byId("day-strip"));
       render(day ? dayCard(day, this.#layout.zones, (t) => this.#seek(t)) : null, byId("day-card"));
       byId("day-card").hidden = !day;
     }
-    [this.#day, this.heat, this.#trouble] = [day, heat, trouble];
     this.frame = frame && { ...frame, title: `${dayText(1000 * frame.t)}, ${clockText(1000 * frame.t)}` };
     this.#onChange();
   }
 
-  #drawControls(day, heat, trouble) {
+  // It follows the moment, so that a seek does not wait for it.
+  async #loadHeat() {
+    const day = this.#day;
+    if (!this.#heatWanted || !day) return;
+    const heat = await day.heat().catch(() => null);
+    if (this.#heatWanted && day === this.#day) this.#setHeat(heat);
+  }
+
+  #setHeat(heat) {
+    this.heat = heat;
+    this.#drawControls();
+    this.#onChange();
+  }
+
+  #drawControls() {
+    const [day, heat, trouble] = [this.#day, this.heat, this.#trouble];
     const [t, live] = [this.#moment, this.#wanted === null];
     const start = dayStart(t);
     render(
@@ -116,6 +133,7 @@ export class Timeline {
           aria-valuetext=${live ? "Live" : clockText(t)} @keydown=${(event) => this.#step(event)}
           @input=${(event) => this.#seek(start + 1000 * event.target.valueAsNumber)}>
       </div>
+      ${stripKey}
       <div class="buttons">
         <input id="day" type="date" aria-label="Day" required max=${dateValue(new Date(this.#now))}
           min=${dateValue(new Date(day?.first ?? 0))} @change=${() => this.#typed()}>
@@ -166,7 +184,8 @@ export class Timeline {
 
   #toggleHeat() {
     this.#heatWanted = !this.#heatWanted;
-    this.#load();
+    this.#setHeat(null);
+    this.#loadHeat();
   }
 
   // From the present, it plays the last minute.
