@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dfl_daemon.arrays import Bools, Floats, Ints
-from dfl_daemon.reconstruction.problem import Columns, Problem, Support, log_ratio, with_value
+from dfl_daemon.arrays import Floats
+from dfl_daemon.reconstruction.problem import Columns, Problem, Support, with_value, without_value
 
 NU = 2.0  # shape and scale of λ's prior
 MIN_GAMMA = 1e-2  # a track keeps its column until the track manager ends it
+MIN_S = 1e-12  # of the sparsity factor, which rounding can take below zero
+NOBODY = np.zeros(0), np.zeros((0, 0))  # the posterior of an empty model
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Laplace:
         self.variances: Floats = np.zeros(0)  # gamma: the prior variance of each amplitude
         self.population = population  # λ
         self._scale = np.array([task.amplitude.mean for task in problem.tasks])
+        self._linear = problem.trust * self._scale  # what a task's φ'y counts for in the stack, over its β
+        self._square = self._linear * self._scale  # and its φ'φ
 
     def put(self, index: int, cell: int, variance: float | None = None) -> None:
         self.support.put(index, cell)
@@ -44,26 +48,31 @@ class Laplace:
 
     def remove(self, index: int) -> None:
         self.support.remove(index)
-        self.variances = np.delete(self.variances, index)
+        self.variances = without_value(self.variances, index)
 
     def amplitudes(self) -> Floats:
-        return np.outer(self._scale, self._posterior(self.support.others(None))[0])
+        amplitudes: Floats = self._scale[:, None] * self.posterior()[0]
+        return amplitudes
 
-    def posterior(self) -> tuple[Floats, Floats]:
-        """μ and Σ of the support's cells, in units of each task's mean amplitude."""
-        return self._posterior(self.support.others(None))
+    def posterior(self, without: int | None = None) -> tuple[Floats, Floats]:
+        """Eq. 11 and 12, with A = diag(1 / gamma): μ and Σ, in units of each task's mean amplitude."""
+        cells, gram, match = self.support.without(without)
+        stack = (self.precision * self._square).dot(gram.reshape(len(gram), -1))
+        stack[:: len(cells) + 1] += 1 / without_value(self.variances, without)
+        covariance = _inverse(stack.reshape(gram.shape[1:]))
+        return covariance.dot((self.precision * self._linear).dot(match)), covariance
 
     def refit_noise(self) -> None:
         """Eq. 16, for each task."""
-        amplitudes, covariance = self._posterior(self.support.others(None))
-        fitted = self._weights()[1] * (covariance * self.support.gram).sum(axis=(1, 2))
-        residual = self.support.residual(np.outer(self._scale, amplitudes))
-        self.precision = self.problem.precision(residual, fitted)
+        (amplitudes, covariance), support = self.posterior(), self.support
+        fitted = (
+            self.precision * self._square * support.gram.reshape(len(self._scale), -1).dot(covariance.ravel())
+        )
+        explained = (2 * support.match - self._scale[:, None] * support.gram.dot(amplitudes)).dot(amplitudes)
+        self.precision = self.problem.precision(self.problem.energy - self._scale * explained, fitted)
 
     def evidence(self, columns: Columns, without: int | None = None) -> Floats:
-        keep = self.support.others(without)
-        s, q = self._factors(columns, keep, *self._posterior(keep))
-        s = np.maximum(s, 1e-12)
+        s, q = self._factors(columns, self.support.without(without)[0], *self.posterior(without))
         # The paper's prior with gamma integrated out, on the side of zero where bodies are.
         rate = math.sqrt(max(self.population, MIN_GAMMA))
         z = (q - rate) / np.sqrt(s)
@@ -72,14 +81,14 @@ class Laplace:
 
     def learn(self, share: float) -> None:
         """Eq. 17 for each column, and Eq. 15."""
-        s, q = self._own_factors(*self._posterior(self.support.others(None)))
-        wanted = np.maximum(best_gamma(np.maximum(s, 1e-12), np.maximum(q, 0), self.population), MIN_GAMMA)
+        factors = self._own_factors(*self.posterior())
+        wanted = np.array([max(best_gamma(s, max(q, 0), self.population), MIN_GAMMA) for s, q in factors])
         self.variances += share * (wanted - self.variances)
         self.population += share * (self._sparsity(len(wanted)) - self.population)
 
     def solve(self, columns: Columns, charge: float) -> None:
-        fixed, vacant = len(self.support.cells), columns.vacant(self.support.cells)
-        if not vacant.any():
+        fixed, vacant = len(self.support.cells), columns.vacant(self.support.cells).astype(float)
+        if not np.count_nonzero(vacant):
             return
         for step in range(1, self.rules.max_steps + 1):
             # gamma = 0 is free, so that no column is ever worth less than nothing.
@@ -90,64 +99,74 @@ class Laplace:
             if step % self.rules.noise_every == 0:
                 self.refit_noise()
 
-    def _step(self, columns: Columns, charge: float, fixed: int, vacant: Bools) -> bool:
-        """Makes the one change that gains most. False if none is worth making."""
-        everyone = self.support.others(None)
-        amplitudes, covariance = self._posterior(everyone)
-        s, q = self._factors(columns, everyone, amplitudes, covariance)
-        held = np.searchsorted(columns.cells, self.support.cells[fixed:])
-        s[held], q[held] = (each[fixed:] for each in self._own_factors(amplitudes, covariance))
-        s = np.maximum(s, 1e-12)
+    def _step(self, columns: Columns, charge: float, fixed: int, vacant: Floats) -> bool:
+        """Makes the one change that gains most. False if none is worth making.
 
-        gamma = best_gamma(s, np.maximum(q, 0) if self.rules.positive else q, self.population)
-        worth = self._worth(s, q, gamma) - charge
-        gain = np.where(vacant, np.maximum(worth, 0), 0)
-        gain[held] -= self._worth(s[held], q[held], self.variances[fixed:]) - charge
-        if self.rules.positive:
-            gain[held[q[held] <= 0]] = np.inf
-        best = int(gain.argmax())
-        if gain[best] <= self.rules.min_gain:
-            return False
-        index = fixed + [*held, best].index(best)
-        if worth[best] > 0:
-            self.put(index, int(columns.cells[best]), gamma[best])
-        else:
-            self.remove(index)
-        return True
+        Few columns can win, and NumPy's calls cost more than their sums, so those few are plain numbers.
+        """
+        cells, sparsity, positive = self.support.cells, self.population, self.rules.positive
+        posterior = self.posterior() if cells else NOBODY
+        most, change = self.rules.min_gain, None  # the change is an index of the support, a cell and gamma
+        own, variances = self._own_factors(*posterior), self.variances.tolist()
+        for index in sorted(range(fixed, len(cells)), key=cells.__getitem__):
+            s, q = own[index]
+            gamma = best_gamma(s, max(q, 0) if positive else q, sparsity)
+            worth = _worth(s, q, gamma, sparsity) - charge
+            gain = max(worth, 0) - _worth(s, q, variances[index], sparsity) + charge
+            if (gain := math.inf if positive and q <= 0 else gain) > most:
+                most, change = gain, (index, cells[index], gamma if worth > 0 else 0)
+
+        all_s, all_q = self._factors(columns, cells, *posterior)
+        # A column is worth at most (ratio - 1 - log ratio) / 2, so only the highest ratios need a look.
+        ratios = (all_q * (np.abs(all_q) if positive else all_q) - sparsity) * vacant / all_s
+        while (ratio := ratios.item(best := ratios.argmax())) > 1:
+            if (ratio - 1 - math.log(ratio)) / 2 - charge <= most:
+                break
+            s, q, cell, ratios[best] = all_s.item(best), all_q.item(best), columns.cells.item(best), 0
+            gamma = best_gamma(s, q, sparsity)
+            if (gain := _worth(s, q, gamma, sparsity) - charge) > most and cell not in cells:
+                most, change = gain, (len(cells), cell, gamma)
+        if change and change[2]:
+            self.put(*change)
+        elif change:
+            self.remove(change[0])
+        return bool(change)
 
     def _sparsity(self, cells: int) -> float:
         """Eq. 15."""
-        return float((cells - 1 + NU) / (self.variances.sum() / 2 + NU))
+        return float((cells - 1 + NU) / (sum(self.variances.tolist()) / 2 + NU))
 
-    def _own_factors(self, amplitudes: Floats, covariance: Floats) -> tuple[Floats, Floats]:
+    def _own_factors(self, amplitudes: Floats, covariance: Floats) -> list[tuple[float, float]]:
         """Eq. 18 and 19 for the support's columns, in a form that does not cancel."""
-        variance = covariance.diagonal()
-        return 1 / variance - 1 / self.variances, amplitudes / variance
-
-    def _worth(self, s: Floats, q: Floats, gamma: Floats) -> Floats:
-        """One column's part of Eq. 13."""
-        return log_ratio(s, q, 0.0, gamma) - self.population * gamma / 2
-
-    def _weights(self) -> tuple[Floats, Floats]:
-        """What each task's φ'y and φ'φ count for in the stack."""
-        weight = self.precision * self.problem.trust * self._scale
-        return weight, weight * self._scale
-
-    def _posterior(self, keep: Ints) -> tuple[Floats, Floats]:
-        """Eq. 11 and 12, with A = diag(1 / gamma)."""
-        linear, square = self._weights()
-        gram = np.einsum("t,tjk->jk", square, self.support.gram[:, keep[:, None], keep])
-        covariance = np.linalg.inv(gram + np.diag(1 / self.variances[keep]))
-        return covariance @ (linear @ self.support.match[:, keep]), covariance
+        each = zip(amplitudes.tolist(), covariance.diagonal().tolist(), self.variances.tolist(), strict=True)
+        return [(max(1 / variance - 1 / gamma, MIN_S), mean / variance) for mean, variance, gamma in each]
 
     def _factors(
-        self, columns: Columns, keep: Ints, amplitudes: Floats, covariance: Floats
+        self, columns: Columns, cells: list[int], amplitudes: Floats, covariance: Floats
     ) -> tuple[Floats, Floats]:
         """Eq. 20 and 21."""
-        linear, square = self._weights()
-        cross = np.einsum("t,tkc->kc", square, columns.cross([self.support.cells[index] for index in keep]))
-        s = square @ columns.power - np.einsum("kc,kc->c", covariance @ cross, cross)
-        return s, linear @ columns.match - amplitudes @ cross
+        square = self.precision * self._square
+        s, q = square.dot(columns.power), (self.precision * self._linear).dot(columns.match)
+        if cells:
+            cross = square.dot(columns.cross(cells).reshape(len(square), -1)).reshape(len(cells), -1)
+            s -= np.add.reduce(covariance.dot(cross) * cross)
+            q -= amplitudes.dot(cross)
+        return np.maximum(s, MIN_S), q
+
+
+def _inverse(matrix: Floats) -> Floats:
+    """The matrix is tiny, so the checks in NumPy's `inv` would take three times as long as the work."""
+    if len(matrix) < 2:
+        return 1 / matrix
+    from scipy.linalg import lapack  # slow to import, and the default solver does not need it
+
+    inverse: Floats = lapack.dgetri(*lapack.dgetrf(matrix)[:2])[0]
+    return inverse
+
+
+def _worth(s: float, q: float, gamma: float, sparsity: float) -> float:
+    """One column's part of Eq. 13."""
+    return (gamma * (q * q / (1 + gamma * s) - sparsity) - math.log1p(gamma * s)) / 2
 
 
 def _log_scaled_tail(z: Floats) -> Floats:
@@ -159,8 +178,7 @@ def _log_scaled_tail(z: Floats) -> Floats:
     return tail
 
 
-def best_gamma(s: Floats, q: Floats, sparsity: float) -> Floats:
+def best_gamma(s: float, q: float, sparsity: float) -> float:
     """Eq. 17, rearranged so that it holds as λ goes to 0."""
-    excess = np.maximum(q * q - s - sparsity, 0)
-    gamma: Floats = 2 * excess / (s * (s + 2 * sparsity + np.sqrt(s * s + 4 * sparsity * q * q)))
-    return gamma
+    excess = max(q * q - s - sparsity, 0)
+    return 2 * excess / (s * (s + 2 * sparsity + math.sqrt(s * s + 4 * sparsity * q * q)))

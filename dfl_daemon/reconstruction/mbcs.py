@@ -10,10 +10,18 @@ import math
 
 import numpy as np
 
-from dfl_daemon.arrays import Bools, Floats, Ints
+from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.reconstruction import crowd
 from dfl_daemon.reconstruction.crowd import MAX_PEOPLE, MIN_GAIN
-from dfl_daemon.reconstruction.problem import Columns, Problem, Support, log_ratio, with_value
+from dfl_daemon.reconstruction.problem import (
+    Columns,
+    Problem,
+    Support,
+    dropped,
+    log_ratio,
+    with_value,
+    without_value,
+)
 
 MAX_TURNS = 200
 FURTHER_NATS = 2.0  # the least that a second newcomer must earn, however low the charge
@@ -39,15 +47,14 @@ class Mbcs:
 
     def remove(self, index: int) -> None:
         self.support.remove(index)
-        self.variances = np.delete(self.variances, index)
+        self.variances = without_value(self.variances, index)
 
     def learn(self, share: float) -> None:
         """Eq. 21 as a step of expectation maximisation: each column's alpha, from all tasks together."""
-        everyone = self.support.others(None)
-        amplitudes, covariance = self._posterior(everyone)
-        pull, common = self._pull(everyone)
+        amplitudes, covariance = self.posterior()
+        pull, common = self._pull(self.variances)
         # A column's own part is its amplitude less the common one, which the amplitudes imply.
-        own = np.eye(everyone.size) - pull[:, None]
+        own = np.eye(len(self.variances)) - pull[:, None]
         mean = (own @ (amplitudes - self._mean)[..., None])[..., 0]
         square = mean**2 + ((own @ covariance) * own).sum(axis=2) + common
         # The tasks' own variance counts as one more task, which keeps alpha finite.
@@ -56,20 +63,20 @@ class Mbcs:
         self.population += share * (float(self.variances.mean()) - self.population)
 
     def amplitudes(self) -> Floats:
-        return self._posterior(self.support.others(None))[0]
+        return self.posterior()[0]
 
     def posterior(self) -> tuple[Floats, Floats]:
         """μ and Σ of each task, for the support's cells."""
-        return self._posterior(self.support.others(None))
+        return self._posterior(self.support.gram, self.support.match, self.variances)[:2]
 
     def refit_noise(self) -> None:
-        amplitudes, covariance = self._posterior(self.support.others(None))
+        amplitudes, covariance = self.posterior()
         fitted = self._weight()[:, 0] * (covariance * self.support.gram).sum(axis=(1, 2))
         self.precision = self.problem.precision(self.support.residual(amplitudes), fitted)
 
     def evidence(self, columns: Columns, without: int | None = None) -> Floats:
         own = self.population if without is None else self.variances[without]
-        return self._evidence(columns, self.support.others(without), own, alike=True)
+        return self._evidence(columns, without, own, alike=True)
 
     def solve(self, columns: Columns, charge: float) -> None:
         fixed = self.support.cells.copy()
@@ -80,32 +87,36 @@ class Mbcs:
             self._climb(columns, max(charge, FURTHER_NATS), len(fixed))
         self._count(len(fixed))
 
-    def _evidence(self, columns: Columns, keep: Ints, own: float, alike: bool) -> Floats:
-        weight = self._weight()
-        s, q = weight * columns.power, weight * columns.match
+    def _evidence(self, columns: Columns, without: int | None, own: float, alike: bool) -> Floats:
+        weight, (cells, gram, match) = self._weight(), self.support.without(without)
         mean, variance = self._mean, own * self._own + self._common
-        if keep.size:
-            amplitudes, covariance = self._posterior(keep)
-            cross = columns.cross([self.support.cells[index] for index in keep])
-            s -= np.einsum("tkc,tkc->tc", (weight[..., None] ** 2 * covariance) @ cross, cross)
-            q -= ((weight * amplitudes)[:, None] @ cross)[:, 0]
-            if alike:
-                # What the others' amplitudes say about the newcomer's...
-                pull, common = self._pull(keep)
-                total = (covariance @ pull[..., None])[..., 0]
-                mean = mean + (pull * (amplitudes - mean)).sum(axis=1, keepdims=True)
-                variance = own * self._own + common + (pull * total).sum(axis=1, keepdims=True)
-                # ...and how the part of its column that they explain moves with it.
-                joint = ((weight * total)[:, None] @ cross)[:, 0]
-                slope = joint / variance
-                s += slope * (joint + 2)
-                q += slope * mean
-        evidence: Floats = log_ratio(s, q, mean, variance).sum(axis=0)
-        return evidence
+        if not cells:
+            return log_ratio(weight * columns.power, weight * columns.match, mean, variance)
+        amplitudes, covariance, pull, common = self._posterior(
+            gram, match, without_value(self.variances, without)
+        )
+        # s and q are a quadratic and a linear form in the column's products with the others'.
+        square, linear, total = -(weight[..., None] ** 2) * covariance, -weight * amplitudes, 0 * pull
+        if alike:
+            # What the others' amplitudes say about the newcomer's...
+            total = (covariance @ pull[..., None])[..., 0]
+            mean = mean + np.vecdot(pull, amplitudes - mean)[:, None]
+            variance = own * self._own + common + np.vecdot(pull, total)[:, None]
+            # ...and how the part of its column that they explain moves with it.
+            total *= weight
+            slope = total / variance
+            square += slope[..., None] * total[:, None]
+            linear += slope * mean
+        cross = columns.cross(cells)
+        forms = np.concatenate([square, (2 * total / variance)[:, None], linear[:, None]], axis=1) @ cross
+        s = np.einsum("tkc,tkc->tc", forms[:, :-2], cross)
+        s += forms[:, -2]
+        s += weight * columns.power
+        return log_ratio(s, forms[:, -1] + weight * columns.match, mean, variance)
 
     def _restart_if_crowded(self, columns: Columns, charge: float, fixed: list[int]) -> None:
         # The first column may stand for a whole crowd, and then nobody else is like it.
-        gain = self._evidence(columns, self.support.others(None), self.population, alike=False).max()
+        gain = self._evidence(columns, None, self.population, alike=False).max()
         if gain > max(charge, CROWD_SHARE * (self.problem.trust @ self.problem.row_count) / 2):
             size = np.maximum(self.amplitudes().mean(axis=1), 0)
             self.support.reset(crowd.guess(self.problem, columns, fixed, size, charge))
@@ -131,7 +142,7 @@ class Mbcs:
         amplitudes, energy = self.amplitudes(), self.problem.energy
         counts = (energy > 0) & (self._mean**2 >= 4 * self._own)[:, 0]
         left = self.support.residual(amplitudes) / np.where(counts, energy, np.nan)
-        kept = counted(amplitudes, np.nan_to_num(left, nan=np.inf))
+        kept = counted(amplitudes, np.fmin(left, np.inf))
         for index in reversed(range(fixed, len(kept))):
             if not kept[index]:
                 self.remove(index)
@@ -145,7 +156,7 @@ class Mbcs:
         return True
 
     def _move_or_delete(self, columns: Columns, index: int, charge: float) -> bool:
-        others = self.support.cells[:index] + self.support.cells[index + 1 :]
+        others = dropped(self.support.cells, index)
         gain = np.where(columns.vacant(others), self.evidence(columns, without=index), -np.inf)
         if gain.max() <= charge:
             self.remove(index)
@@ -160,21 +171,22 @@ class Mbcs:
         weight: Floats = self.precision * self.problem.trust
         return weight[:, None]
 
-    def _pull(self, keep: Ints) -> tuple[Floats, Floats]:
+    def _pull(self, variances: Floats) -> tuple[Floats, Floats]:
         """Each column's weight in the common amplitude of each task, and the variance that is left of it."""
-        precision = 1 / (self._own * self.variances[keep])
-        common = self._common / (1 + self._common * precision.sum(axis=1, keepdims=True))
+        precision = 1 / (self._own * variances)
+        common = self._common / (1 + self._common * np.add.reduce(precision, axis=1, keepdims=True))
         return common * precision, common
 
-    def _posterior(self, keep: Ints) -> tuple[Floats, Floats]:
-        """μ and Σ of each task, for these cells of the support."""
-        weight, people = self._weight(), keep.size
-        gram = weight[..., None] * self.support.gram.take(keep, 1).take(keep, 2)
-        own = self._own * self.variances[keep]
-        prior_precision = (np.eye(people) - self._pull(keep)[0][:, None]) / own[..., None]
-        covariance = np.linalg.inv(prior_precision + gram)
-        surprise = weight * self.support.match.take(keep, 1) - self._mean * gram.sum(axis=2)
-        return self._mean + (covariance @ surprise[..., None])[..., 0], covariance
+    def _posterior(
+        self, gram: Floats, match: Floats, variances: Floats
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """μ and Σ of each task for some cells of the support, and then their `_pull`."""
+        weight, (pull, common) = self._weight(), self._pull(variances)
+        prior_precision = (np.eye(len(variances)) - pull[:, None]) / (self._own * variances)[..., None]
+        precision = prior_precision + weight[..., None] * gram
+        covariance = np.linalg.inv(precision) if len(variances) > 1 else 1 / precision
+        surprise = weight * (match - self._mean * np.add.reduce(gram, axis=2))
+        return self._mean + (covariance @ surprise[..., None])[..., 0], covariance, pull, common
 
 
 def counted(amplitudes: Floats, residual: Floats) -> Bools:

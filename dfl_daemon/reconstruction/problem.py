@@ -9,6 +9,7 @@ from dfl_daemon.arrays import Bools, Floats, Ints
 
 MAX_READING = 1e12  # larger ones are clipped, so that their squares fit in single precision
 ROUNDING = 1000  # what the products lose, in units of the dictionary's own precision
+NO_ROWS: Ints = np.zeros(0, np.intp)
 
 
 class Basis:
@@ -30,6 +31,7 @@ class Basis:
         self.load = atoms @ self.weighted_shared
         self.core = np.eye(self.shared.shape[1]) + self.shared.T.astype(float) @ self.weighted_shared
         self.core_inverse = np.linalg.inv(self.core).astype(atoms.dtype)
+        self.rows = int(np.count_nonzero(self.weights))
 
 
 @dataclass(frozen=True)
@@ -55,26 +57,30 @@ class _Rows:
 
     def __init__(self, task: Task) -> None:
         self.basis = basis = task.basis
-        heard = np.isfinite(task.y)
-        self.weights = basis.weights * heard
-        self.missing = np.flatnonzero(basis.weights != self.weights)
-        self.core_inverse = basis.core_inverse
-        if self.missing.size:
+        self.weights, self.core_inverse, self.missing, y = basis.weights, basis.core_inverse, NO_ROWS, task.y
+        if np.count_nonzero(np.abs(y) < MAX_READING) < len(y):
+            heard = np.isfinite(y)
+            y = np.minimum(np.maximum(np.where(heard, y, 0), -MAX_READING), MAX_READING)
+            self.weights = basis.weights * heard
+            self.missing = (basis.weights != self.weights).nonzero()[0]
+        if self.missing.size and basis.shared.size:
             lost = basis.shared[self.missing].T @ basis.weighted_shared[self.missing]
             self.core_inverse = np.linalg.inv(basis.core - lost).astype(basis.atoms.dtype)
-        self.y = np.where(heard, task.y, 0).clip(-MAX_READING, MAX_READING).astype(basis.atoms.dtype)
+        self.y = y.astype(basis.atoms.dtype)
         self.white_y = self.over_noise(self.y)
 
     def over_noise(self, vector: Floats) -> Floats:
         """C⁻¹ times the vector, or times each row of a matrix, by Woodbury's identity."""
         shared = self.basis.shared
         if shared.size:
-            vector = vector - (self.weights * vector) @ shared @ self.core_inverse @ shared.T
+            vector = vector - (self.weights * vector).dot(shared).dot(self.core_inverse).dot(shared.T)
         return self.weights * vector
 
     def power(self, cells: Ints, atoms: Floats) -> Floats:
-        power, load = self.basis.power[cells], self.basis.load.take(cells, axis=0)
-        rounding = self.basis.rounding * power
+        power: Floats = self.basis.power[cells]
+        if not (self.missing.size or self.basis.shared.size):
+            return power
+        load, rounding = self.basis.load.take(cells, axis=0), self.basis.rounding * power
         if self.missing.size:
             lost = atoms[:, self.missing]
             power = power - (lost * lost) @ self.basis.weights[self.missing]
@@ -90,21 +96,24 @@ class Problem:
     def __init__(self, tasks: Sequence[Task]) -> None:
         self.tasks = tasks
         self.rows = [_Rows(task) for task in tasks]
-        self.row_count = np.array([np.count_nonzero(rows.weights) for rows in self.rows])
-        self.energy = np.array([rows.y @ rows.white_y for rows in self.rows], dtype=float)
+        counts = [rows.basis.rows - rows.missing.size for rows in self.rows]
+        energy = [float(rows.y.dot(rows.white_y)) for rows in self.rows]
+        floors = [
+            max(task.min_noise**2, task.basis.rounding * square / max(count, 1))
+            for task, square, count in zip(tasks, energy, counts, strict=True)
+        ]
+        self.row_count, self.energy, self.min_variance = np.array(counts), np.array(energy), np.array(floors)
         self.trust = np.array([task.trust for task in tasks])
-        rounding = np.array([task.basis.rounding for task in tasks]) * self.energy
-        self.min_variance = np.maximum(
-            [task.min_noise**2 for task in tasks], rounding / np.maximum(self.row_count, 1)
-        )
         self._white_atoms: dict[int, list[Floats]] = {}
         kinds = [(rows.basis, rows.missing.tobytes()) for rows in self.rows]
         self._twins = [kinds.index(kind) for kind in kinds]
 
     def each(self, product: Callable[[int], Floats]) -> list[Floats]:
         """For each task, a product that has no y in it. Tasks with the same basis and rows share one."""
-        products = {task: product(task) for task in set(self._twins)}
-        return [products[task] for task in self._twins]
+        products: list[Floats] = []
+        for task, twin in enumerate(self._twins):
+            products.append(products[twin] if twin < task else product(task))
+        return products
 
     def white_atoms(self, cell: int) -> list[Floats]:
         if cell not in self._white_atoms:
@@ -139,8 +148,9 @@ class Columns:
             problem.each(lambda t: problem.rows[t].power(cells, self._atoms[t])), float
         )  # φ'φ
         each = zip(problem.rows, self._atoms, strict=True)
-        self.match = np.array([atoms @ rows.white_y for rows, atoms in each], float)  # φ'y
+        self.match = np.array([atoms.dot(rows.white_y) for rows, atoms in each], float)  # φ'y
         self._cross: dict[int, Floats] = {}
+        self._last: tuple[list[int], Floats] = [], np.empty((len(self.power), 0, len(cells)))
 
     @classmethod
     def of_all(cls, problem: Problem) -> "Columns":
@@ -149,7 +159,7 @@ class Columns:
 
     def vacant(self, taken: Sequence[int]) -> Bools:
         """Where a newcomer may go: the cells that some heard row covers, and that hold nobody."""
-        vacant: Bools = self.power.max(axis=0) > 0
+        vacant: Bools = np.maximum.reduce(self.power) > 0
         for cell in taken:
             vacant &= self.cells != cell
         return vacant
@@ -161,15 +171,19 @@ class Columns:
             products.append(atoms.dot(rows.over_noise(image.dot(rows.basis.atoms.take(cells, axis=0)))))
         return np.array(products, float)
 
-    def cross(self, support: Sequence[int]) -> Floats:
-        """Φ'φ, as [task, cell of the support, cell]."""
+    def cross(self, support: list[int]) -> Floats:
+        """Φ'φ, as [task, cell of the support, cell]. The caller must not change it."""
+        if support == self._last[0]:
+            return self._last[1]
         if new := [cell for cell in support if cell not in self._cross]:
             white = list(zip(*map(self._problem.white_atoms, new), strict=True))
             products = np.array(self._problem.each(lambda t: np.dot(white[t], self._atoms[t].T)))
-            self._cross.update(zip(new, products.swapaxes(0, 1), strict=True))
+            for index, cell in enumerate(new):
+                self._cross[cell] = products[:, index]
         cross = np.empty((len(self.power), len(support), len(self.cells)))
         for index, cell in enumerate(support):
             cross[:, index] = self._cross[cell]
+        self._last = support.copy(), cross
         return cross
 
 
@@ -185,28 +199,31 @@ class Support:
     def put(self, index: int, cell: int) -> None:
         """Replaces the cell at this index, or adds one at the end."""
         if index == len(self.cells):
-            gram, match = np.empty(np.add(self.gram.shape, (0, 1, 1))), np.empty((len(self.gram), index + 1))
+            tasks, count = len(self.gram), index + 1
+            gram, match = np.empty((tasks, count, count)), np.empty((tasks, count))
             gram[:, :index, :index], match[:, :index] = self.gram, self.match
             self.gram, self.match = gram, match
         self.cells[index : index + 1] = [cell]
-        for task, white in enumerate(self._problem.white_atoms(cell)):
-            rows = self._problem.rows[task]
-            self.gram[task, index] = self.gram[task, :, index] = rows.basis.atoms.take(self.cells, 0).dot(
-                white
-            )
-            self.match[task, index] = rows.y.dot(white)
+        rows, white = self._problem.rows, self._problem.white_atoms(cell)
+        products = self._problem.each(lambda t: rows[t].basis.atoms.take(self.cells, 0).dot(white[t]))
+        self.gram[:, index] = products
+        self.gram[:, :, index] = self.gram[:, index]
+        self.match[:, index] = [each.y.dot(atom) for each, atom in zip(rows, white, strict=True)]
 
     def reset(self, cells: list[int]) -> None:
         self.cells = cells
         self.gram, self.match = self._problem.products(np.array(cells, np.intp))
 
     def remove(self, index: int) -> None:
-        keep = self.others(index)
+        _, self.gram, self.match = self.without(index)
         del self.cells[index]
-        self.gram, self.match = self.gram[:, keep[:, None], keep], self.match[:, keep]
 
-    def others(self, index: int | None) -> Ints:
-        return np.array([other for other in range(len(self.cells)) if other != index], dtype=np.intp)
+    def without(self, index: int | None) -> tuple[list[int], Floats, Floats]:
+        """The cells, `gram` and `match` of all but one, or of all."""
+        if index is None:
+            return self.cells, self.gram, self.match
+        keep = np.array(dropped(list(range(len(self.cells))), index), np.intp)
+        return dropped(self.cells, index), self.gram.take(keep, 1).take(keep, 2), self.match.take(keep, 1)
 
     def residual(self, amplitudes: Floats) -> Floats:
         """|y - Φθ|² of each task, for amplitudes as [task, cell]."""
@@ -215,14 +232,28 @@ class Support:
         return residual
 
 
-def log_ratio(s: Floats, q: Floats, mean: Floats | float, variance: Floats | float) -> Floats:
-    """The evidence, in nats, for one more column whose amplitude has this Gaussian prior.
+def log_ratio(s: Floats, q: Floats, mean: Floats, variance: Floats) -> Floats:
+    """The evidence, in nats, for one more column whose amplitude has a Gaussian prior in each task.
 
-    `s` and `q` are the column's sparsity and quality factors under the model without it.
+    `s` and `q` are the column's sparsity and quality factors under the model without it, as [task, cell].
+    They are overwritten. The prior's mean and variance are [task, 1].
     """
-    spread = np.maximum(1 + variance * s, 1e-12)
-    ratio: Floats = 0.5 * ((q * (q * variance + 2 * mean) - mean * mean * s) / spread - np.log(spread))
+    s += 1 / variance  # the amplitude's posterior precision
+    np.maximum(s, 1e-12 / variance, out=s)
+    q += mean / variance
+    q *= q
+    q /= s
+    q -= np.log(s, out=s)
+    ratio: Floats = (np.add.reduce(q) - np.add.reduce(mean * mean / variance + np.log(variance))) / 2
     return ratio
+
+
+def dropped(values: list[int], index: int) -> list[int]:
+    return values[:index] + values[index + 1 :]
+
+
+def without_value(values: Floats, index: int | None) -> Floats:
+    return values if index is None else np.concatenate([values[:index], values[index + 1 :]])
 
 
 def with_value(values: Floats, index: int, value: float) -> Floats:

@@ -92,9 +92,9 @@ def test_amplitudes_are_the_posterior_mean_in_each_task_s_units():
 
 
 def test_gamma_is_eq_17_and_holds_without_lambda():
-    s, q = np.array([2.0, 5.0, 0.1, 9.0]), np.array([4.0, 1.0, -3.0, 3.1])
-    assert best_gamma(s, q, 0.7) == pytest.approx([eq_17(*each, 0.7) for each in zip(s, q, strict=True)])
-    assert best_gamma(s, q, 1e-18) == pytest.approx(np.maximum(q**2 - s, 0) / s**2)
+    for s, q in (2.0, 4.0), (5.0, 1.0), (0.1, -3.0), (9.0, 3.1):
+        assert best_gamma(s, q, 0.7) == pytest.approx(eq_17(s, q, 0.7))
+        assert best_gamma(s, q, 1e-18) == pytest.approx(max(q**2 - s, 0) / s**2)
 
 
 @pytest.mark.parametrize("people", [(), (5,), (3, 17), (0, 4, 11, 29)])

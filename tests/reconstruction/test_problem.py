@@ -77,6 +77,6 @@ def test_log_ratio_is_the_change_in_the_marginal_likelihood():
         log_marginal(column[:, None], y, noise, np.array([mean]), np.array([[variance]]))
         for mean, variance in [(1.5, 0.7), (0, 0)]
     )
-    assert log_ratio(column @ white @ column, column @ white @ y, 1.5, 0.7) == pytest.approx(
-        with_it - without
-    )
+    assert log_ratio(
+        *np.reshape([column @ white @ column, column @ white @ y, 1.5, 0.7], (4, 1, 1))
+    ) == pytest.approx(with_it - without)
