@@ -39,11 +39,13 @@ class Comparison:
         self, config: Config, calibration: Calibration, rounds: Iterable[Round], truth: Truth
     ) -> Iterator[Trial]:
         """One recording, for which each method starts afresh. Give each trial to `add`."""
-        pipelines = {method: method.pipeline(config, calibration, self._cell_m) for method in self.scores}
+        # Classic RTI has the lowest limit on a site's size, so it is built first.
+        order = sorted(self.scores, key=lambda method: bool(method.solver))
+        built = {method: method.pipeline(config, calibration, self._cell_m) for method in order}
         for round_ in rounds:
             people, estimates = truth.at(round_.t_s), {}
-            for method, pipeline in pipelines.items():
-                start_s = self._clock_s()
+            for method in self.scores:
+                pipeline, start_s = built[method], self._clock_s()
                 pipeline.take(round_)
                 if people is not None or method.tracks:
                     estimates[method] = pipeline.solve().estimate
