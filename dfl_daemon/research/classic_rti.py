@@ -74,9 +74,10 @@ def _projection(mesh: Mesh, centres_m: Floats) -> Floats:
     """[link, cell]: the regularised least-squares image of a unit drop on each link."""
     links = len(mesh.links)
     if (needed_mb := links * max(links, len(centres_m)) * 8 / 1e6) > MAX_DICTIONARY_MB:
+        coarser = "raise --cell, or " if links**2 * 8 / 1e6 <= MAX_DICTIONARY_MB else ""
         raise ConfigError(
             f"classic RTI would take {needed_mb:,.0f} MB, and the limit is {MAX_DICTIONARY_MB} MB: "
-            "raise --cell, or choose other methods with --only"
+            f"{coarser}choose other methods with --only"
         )
     path_m = cdist(mesh.nodes_m, centres_m)[mesh.links].sum(axis=1)
     inside = path_m - mesh.pair_length_m[mesh.pair_of_link, None] < EXCESS_PATH_M

@@ -5,6 +5,7 @@ import json
 import re
 from contextlib import chdir
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from benchmarks.sites import real_site
 from dfl_daemon.cli import app
 from dfl_daemon.errors import DflError
 from dfl_daemon.learning.accuracy import Score
+from dfl_daemon.research.classic_rti import ClassicRti
 from dfl_daemon.research.comparison import Trial
 from dfl_daemon.research.methods import METHODS
 from dfl_daemon.research.picture import comparison_picture
@@ -24,7 +26,9 @@ from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.rooms import OUTDOORS, random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.site.grid import Grid
+from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate, Target
+from dfl_drivers.rounds import ring_links
 from tests.support.daemon import write_site
 from tests.support.sites import Site
 
@@ -130,3 +134,10 @@ def test_the_rooftop_walks_give_the_figure_in_the_docs(data, tmp_path):
     header, row = re.search(r"^(\| Suite \|.*?)$.*?^(\| rooftop \|.*?)$", page, re.M | re.S).groups()
     cell = row.split(" | ")[header.split(" | ").index("Classic RTI")]
     assert cell.startswith(f"{figures['rmse_m']:.2f} ({figures['count_right']:.0%}")
+
+
+@pytest.mark.parametrize(("nodes", "side_m", "fix"), [(85, 5, "MB: choose"), (60, 25, "MB: raise --cell")])
+def test_classic_rti_refuses_a_large_site_with_a_fix_that_helps(nodes, side_m, fix):
+    nodes_m = side_m * np.random.default_rng(0).random((nodes, 2))
+    with pytest.raises(DflError, match=fix):
+        ClassicRti(SimpleNamespace(mesh=Mesh(tuple(range(nodes)), nodes_m, ring_links(nodes))), 0.15)
