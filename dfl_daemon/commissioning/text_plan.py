@@ -20,7 +20,7 @@ from dfl_daemon.site.floor import Floor
 
 Marks = Callable[[Floats, float], np.ndarray]
 
-ERROR_STEPS_M = 0.7 * GOOD_M, GOOD_M, 2 * GOOD_M
+ERROR_STEPS_M = 0.3, GOOD_M, 1.0
 ASPECT = 2  # a character is about twice as tall as it is wide
 MARGIN = 16  # the columns that the axis and the outer labels take
 

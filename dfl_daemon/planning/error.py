@@ -15,7 +15,8 @@ LINK_PER_M2 = 3.0  # the information that it gives there, across its line
 NEAR_NODE_M = 1.2  # a body stirs all links of a node that is this near, which tells its distance
 NODE_PER_M2 = 0.3
 THROUGH_WALL = 0.7  # the share of a link's information that is left by each wall in its way
-LOST_M = 2.5  # the error where no link tells anything
+LOST_M = 2.5  # the bound where no link tells anything
+HOLDS_M, LOSING = 0.6, 1.5  # past this bound tracks get lost, which adds so many times the excess
 LEAST_M = 0.15  # a body is no point
 CELL_M, MAX_CELLS = 0.2, 3000
 CHUNK_ENTRIES = 200_000
@@ -44,7 +45,8 @@ def expected_error(floor: Floor, nodes_m: Floats, area: BaseGeometry, pairs: Int
     for some in np.array_split(pairs, 1 + len(pairs) * int(inside.sum()) // CHUNK_ENTRIES):
         total += information.of(*some.T).sum(axis=1)
     errors_m = np.full(len(inside), np.nan)
-    errors_m[inside] = error_m(total)
+    bound_m = error_m(total)
+    errors_m[inside] = bound_m + LOSING * np.maximum(bound_m - HOLDS_M, 0)
     return ErrorMap(grid, errors_m)
 
 

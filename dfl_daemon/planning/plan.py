@@ -15,10 +15,11 @@ from dfl_daemon.planning.error import ErrorMap, Information, error_m, expected_e
 from dfl_daemon.site.config import MAX_NODES, Config, Node
 from dfl_daemon.site.firmware_settings import ESP32_RING
 from dfl_daemon.site.floor import Floor
+from dfl_daemon.site.floor_settings import ON_WALL_M
 from dfl_daemon.site.zone_settings import Corners
 from dfl_drivers import esp32_ring
 
-GOOD_M = 0.5  # a zone is covered if the expected error is at most this
+GOOD_M = 0.45  # a zone is covered if the expected error is at most this
 GOOD_SHARE = 0.95  # in this much of it
 LEAST_NODES = 4
 USUAL_MOST = esp32_ring.MAX_NODES  # a larger ring is slow, so it takes a count to get one
@@ -26,6 +27,8 @@ OFF_WALL_M = 0.1  # so that the plan shows on which side of its wall a node hang
 OFF_DOOR_M = 0.15
 SPOT_STEP_M, MAX_SPOTS = 0.5, 200
 SAMPLE_M, MAX_SAMPLES = 0.35, 800
+STEP_M = 0.2  # within a door, where its room has to turn on
+INNER_DOOR, OUTER_DOOR = 3, 5  # the weight of that spot; a whole room has about 10
 SWEEPS = 3
 MAX_SPAN_M = 100.0
 
@@ -85,10 +88,13 @@ class _Search:
     """Adds one node at a time, and then moves each to its best spot given the others."""
 
     def __init__(self, floor: Floor, spots_m: Floats, areas: list[BaseGeometry]) -> None:
-        points_m, self._members = _samples_m(areas)
-        self._spots_m, self._information = spots_m, Information(floor, spots_m, points_m)
+        points_m, members = _samples_m(areas)
+        steps_m, step_weights = _steps_in_m(floor, areas)
         # A small room matters as much as a large one, and the error in a large one is seen more often.
-        self._weights = (self._members / np.sqrt(self._members.sum(axis=1, keepdims=True) + 1)).sum(axis=0)
+        weights = (members / np.sqrt(members.sum(axis=1, keepdims=True) + 1)).sum(axis=0)
+        self._weights = np.r_[weights, step_weights].astype(np.float32)
+        self._members, points_m = np.pad(members, ((0, 0), (0, len(steps_m)))), np.vstack([points_m, steps_m])
+        self._spots_m, self._information = spots_m, Information(floor, spots_m, points_m)
         self._links: dict[int, Floats] = {}  # of each chosen spot, to every spot
         self._gain = np.zeros((3, len(spots_m), len(points_m)), np.float32)  # their sum
         self._total = np.zeros((3, 1, len(points_m)), np.float32)  # of the links between the chosen
@@ -119,7 +125,7 @@ class _Search:
 
     def _best(self) -> int:
         # The fourth power puts the worst spots first.
-        cost = np.square(np.square(error_m(self._total + self._gain))) @ self._weights.astype(np.float32)
+        cost = np.square(np.square(error_m(self._total + self._gain))) @ self._weights
         cost[self.chosen] = np.inf
         return int(cost.argmin())
 
@@ -168,6 +174,18 @@ def _samples_m(areas: list[BaseGeometry]) -> tuple[Floats, Floats]:
     points_m = np.vstack([grid.centres_m, shapely.get_coordinates(shapely.point_on_surface(areas))])
     members = np.array([shapely.intersects_xy(area, *points_m.T) for area in areas])
     return points_m[members.any(axis=0)], members[:, members.any(axis=0)].astype(float)
+
+
+def _steps_in_m(floor: Floor, areas: list[BaseGeometry]) -> tuple[Floats, list[int]]:
+    """The first step from each door into each area beside it, and its weight."""
+    clear = shapely.union_all(areas) - floor.lines.buffer(STEP_M, cap_style="square")
+    sides, steps_m, weights = shapely.get_parts(clear), [], []
+    for door in floor.doors:
+        ways = shapely.shortest_line(sides, shapely.Point(door.at))
+        for way in ways[shapely.length(ways) <= STEP_M + ON_WALL_M]:
+            steps_m.append(way.coords[0])
+            weights.append(OUTER_DOOR if door in floor.outer_doors else INNER_DOOR)
+    return np.reshape(steps_m, (-1, 2)), weights
 
 
 def _way_round_m(floor: Floor, nodes_m: Floats) -> Floats:
