@@ -100,9 +100,7 @@ def _rows(draft: Config, planned: Config, proposal: Plan) -> Iterator[tuple[str,
 def _errors(error: ErrorMap, area: shapely.Polygon) -> str:
     if not len(errors_m := error.within(area)):
         return "outside the boundary"
-    return (
-        f"{errors_m.mean():.2f} m on average, and up to {GOOD_M} m in {np.mean(errors_m <= GOOD_M):.0%} of it"
-    )
+    return f"{errors_m.mean():.2f} m on average; within {GOOD_M} m in {np.mean(errors_m <= GOOD_M):.0%} of it"
 
 
 def _mean_m(error: ErrorMap, area: shapely.Polygon) -> float | None:

@@ -20,7 +20,7 @@ from dfl_daemon.site.grid import Grid
 DPI = 90
 INK = "#22303c"
 ZONE = "#6a3d9a"
-DOOR = "#e69f00"
+DOOR = "#009e73"
 TRACKS = ("#d55e00", "#0072b2", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # safe for the colour-blind
 
 

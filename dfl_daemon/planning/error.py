@@ -15,6 +15,7 @@ LINK_PER_M2 = 3.0  # the information that it gives there, across its line
 NEAR_NODE_M = 1.2  # a body stirs all links of a node that is this near, which tells its distance
 NODE_PER_M2 = 0.3
 THROUGH_WALL = 0.7  # the share of a link's information that is left by each wall in its way
+LONG_M = 10.0  # a longer link has a wider Fresnel zone, and so a fainter and wider shadow
 LOST_M = 2.5  # the bound where no link tells anything
 HOLDS_M, LOSING = 0.6, 1.5  # past this bound tracks get lost, which adds so many times the excess
 LEAST_M = 0.15  # a body is no point
@@ -74,6 +75,7 @@ class Information:
         # A node that the plan has on a wall is on the side that faces the other.
         trim_m = 0.01 * (to_m - from_m)
         left = THROUGH_WALL ** crossings(from_m + trim_m, to_m - trim_m, self._walls).sum(axis=1) * (way != 0)
+        left *= (LONG_M / np.maximum(np.abs(way), LONG_M)) ** 2
         local = self._offset[first] * heading.conj().astype(np.complex64)[:, None]
         beyond_m = np.maximum(np.abs(local.real - half_m) - half_m, 0)
         on_line = np.exp(-np.minimum((local.imag**2 + beyond_m**2) / (2 * ACROSS_M**2), 16))

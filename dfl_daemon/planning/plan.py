@@ -25,6 +25,7 @@ LEAST_NODES = 4
 USUAL_MOST = esp32_ring.MAX_NODES  # a larger ring is slow, so it takes a count to get one
 OFF_WALL_M = 0.1  # so that the plan shows on which side of its wall a node hangs
 OFF_DOOR_M = 0.15
+APART_M = 0.8
 SPOT_STEP_M, MAX_SPOTS = 0.5, 200
 SAMPLE_M, MAX_SAMPLES = 0.35, 800
 STEP_M = 0.2  # within a door, where its room has to turn on
@@ -69,7 +70,9 @@ def plan_nodes(
     areas, spots_m = _areas(floor, zones), _spots_m(floor)
     most = min(most, len(spots_m))
     if most < LEAST_NODES:
-        raise ConfigError("[site] boundary: it is too small to hold nodes: give its corners in metres")
+        raise ConfigError(
+            "[site] boundary: its walls are too short to hold nodes: give its corners in metres"
+        )
     if count is not None and not LEAST_NODES <= count <= most:
         raise ConfigError(f"a plan for this site has {LEAST_NODES} to {most} nodes, and not {count}")
     search = _Search(floor, spots_m, areas)
@@ -126,6 +129,8 @@ class _Search:
     def _best(self) -> int:
         # The fourth power puts the worst spots first.
         cost = np.square(np.square(error_m(self._total + self._gain))) @ self._weights
+        apart_m = np.linalg.norm(self._spots_m[:, None] - self._spots_m[self.chosen], axis=2).min(axis=1)
+        cost[apart_m < APART_M] *= 2  # links side by side err together, which the bound does not know
         cost[self.chosen] = np.inf
         return int(cost.argmin())
 

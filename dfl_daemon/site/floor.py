@@ -1,5 +1,6 @@
 """Where people can walk: the walls that stop them, the rooms between those, and the ways in and out."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -71,10 +72,17 @@ class Floor:
 
     @cached_property
     def doorways(self) -> BaseGeometry:
-        """A disc for each door, about its middle on the nearest wall."""
-        ways = [(shapely.shortest_line(self.lines, shapely.Point(door.at)), door) for door in self.doors]
-        discs = [shapely.Point(way.coords[0]).buffer(door.width_m / 2) for way, door in ways if way]
-        return shapely.union_all(discs)
+        """A box for each door: as wide as the door along its wall, and deep enough for both of its faces."""
+        boxes, segments = [], segments_of(self.lines)
+        segments = segments[(segments[:, 0] != segments[:, 1]).any(axis=1)]
+        for door in self.doors if len(segments) else ():
+            ways = np.asarray(shapely.shortest_line(shapely.linestrings(segments), shapely.Point(door.at)))
+            start_m, end_m = segments[nearest := shapely.length(ways).argmin()]
+            # A hair less, which spares a wall that meets this one at the jamb.
+            half_m = (end_m - start_m) / math.dist(start_m, end_m) * (door.width_m / 2 - 1e-6)
+            gap = shapely.LineString(shapely.get_coordinates(ways[nearest])[0] + [-half_m, half_m])
+            boxes.append(gap.buffer(ON_WALL_M, cap_style="flat"))
+        return shapely.union_all(boxes)
 
     @cached_property
     def inner_walls(self) -> BaseGeometry:

@@ -44,7 +44,7 @@ def test_more_nodes_expect_less_error_and_walls_more():
     [
         (None, [], None, "needs the outer walls"),
         (((0, 0), (800, 0), (0, 700)), [], None, "in metres"),
-        (((0, 0), (0.08, 0), (0, 0.07)), [], None, "too small"),
+        (((0, 0), (0.08, 0), (0, 0.07)), [], None, "too short"),
         (FLAT.floor.boundary, [((5, 5), (6, 5), (6, 6))], None, "none is within"),
         (FLAT.floor.boundary, [], 33, "4 to 32 nodes"),
     ],

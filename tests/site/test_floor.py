@@ -48,6 +48,12 @@ def test_walls_stop_a_step_and_doors_do_not(tmp_path):
     assert floor.blocks(from_m, from_m + steps_m).tolist() == [True, False, True, False, True]
 
 
+def test_a_wide_opening_leaves_the_walls_beside_it_whole(tmp_path):
+    beside = "[[walls]]\npoints = [[5, 0], [5, 4]]\n[[walls]]\npoints = [[0, 0.5], [4, 0.5]]\n"
+    floor, _ = site(tmp_path, FLAT, WALL + beside + "[[doors]]\nat = [4, 2]\nwidth_m = 3")
+    assert floor.inner_walls.length == pytest.approx(3 * 4 - 3)
+
+
 @given(st.integers(0, 999))
 def test_steps_are_blocked_where_shapely_finds_a_crossing(seed):
     rng = np.random.default_rng(seed)
