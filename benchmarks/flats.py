@@ -1,13 +1,17 @@
 """Ten simulated flats with the nodes of `dfl plan`: the right room, its delay, and a neighbour.
 
-python -m benchmarks.flats [--first-seed N] [--flats N] [--ring NAME]
+python -m benchmarks.flats [--first-seed N] [--flats N] [--ring NAME] [--nodes N]
 """
 
 import argparse
 import itertools
 import math
+import subprocess
+import sys
+import tempfile
 import time
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -21,11 +25,13 @@ from dfl_daemon.simulation.flats import random_flat
 from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.scenario import Scenario, esp32_ring
 from dfl_daemon.simulation.ways import Ways
+from dfl_daemon.site.editing import edited
 
 RINGS = {"ESP32": esp32_ring, "MICAz": Scenario}
 BY_DOOR_M = 0.5
 NEIGHBOUR_M = 1.0
 START_S = 5.0
+TIMED_M2 = 100
 
 
 @dataclass
@@ -104,6 +110,28 @@ def measure(flat, plan, seed, ring):
     return tally
 
 
+def planning_s(flat):
+    """The whole command, from its start."""
+    scale = math.sqrt(TIMED_M2 / flat.floor.inside.area)
+
+    def scaled(points):
+        return np.multiply(points, scale).tolist()
+
+    tables = {
+        "site": {"id": flat.name, "boundary": scaled(flat.floor.boundary)},
+        "walls": [{"points": scaled(wall.points)} for wall in flat.floor.walls],
+        "doors": [{"at": scaled(door.at)} for door in flat.floor.doors],
+        "zones": [{"id": name, "polygon": scaled(corners)} for name, corners in flat.rooms.items()],
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "site.toml").write_text(edited("", tables))
+        started_s = time.perf_counter()
+        subprocess.run(
+            [sys.executable, "-m", "dfl_daemon", "plan"], cwd=folder, check=True, capture_output=True
+        )
+        return time.perf_counter() - started_s
+
+
 def cells(tally):
     return [
         f"{np.mean(tally.right):.1%}",
@@ -121,18 +149,21 @@ def main():
     parser.add_argument("--ring", choices=RINGS, action="append")
     parser.add_argument("--nodes", type=int, help="by default, as many as the plan proposes")
     args = parser.parse_args()
+    seeds = range(args.first_seed, args.first_seed + args.flats)
     for ring in args.ring or RINGS:
         rows, total = {}, Tally()
-        for seed in range(args.first_seed, args.first_seed + args.flats):
-            flat, started_s = random_flat(seed), time.process_time()
+        for seed in seeds:
+            flat = random_flat(seed)
             plan = plan_nodes(flat.floor, [*flat.rooms.values()], args.nodes)
-            planning_s = time.process_time() - started_s
             total += (tally := measure(flat, plan, seed, ring))
             size = f"{flat.floor.inside.area:.0f}", str(len(flat.rooms)), str(len(plan.nodes_m))
-            rows[flat.name] = [*size, f"{planning_s:.1f}", *cells(tally)]
-        rows["All"] = [""] * 4 + cells(total)
-        heads = "m²", "Rooms", "Nodes", "Plan, s", "Right room", "On within 1 s", "Delay: median / most, s"
+            rows[flat.name] = [*size, *cells(tally)]
+        rows["All"] = [""] * 3 + cells(total)
+        heads = "m²", "Rooms", "Nodes", "Right room", "On within 1 s", "Delay: median / most, s"
         report.table(ring, [*heads, "Error: measured / planned, m", "Neighbour: rounds with someone"], rows)
+    if not (args.ring or args.nodes):
+        slowest_s = max(planning_s(random_flat(seed)) for seed in seeds)
+        print(f"dfl plan, on each flat scaled to {TIMED_M2} m²: at most {slowest_s:.1f} s")
 
 
 if __name__ == "__main__":
