@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import ListedColormap, LogNorm, PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle, Patch
+from matplotlib.patches import Circle, Patch, Polygon
 from matplotlib.ticker import LogLocator, MaxNLocator
 from scipy.ndimage import gaussian_filter
 
@@ -57,6 +57,7 @@ def error_picture(config: Config, error: ErrorMap) -> Figure:
     figure = new_figure(config, 1, 7, 0.8)
     axes = figure.subplots()
     cells = draw_cells(axes, error.grid, error.error_m, cmap="YlOrRd", vmin=0, vmax=3 * GOOD_M)
+    cells.set_clip_path(Polygon(np.array(config.site.boundary), transform=axes.transData))
     figure.colorbar(cells, shrink=0.8, extend="max").set_label("expected error (m)")
     draw_site(axes, config, "Proposed nodes, seen from above", most_ids=64)
     return figure
