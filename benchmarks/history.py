@@ -24,7 +24,8 @@ from dfl_daemon.calibration.store import Calibration, to_files
 from dfl_daemon.history.archive import DAY_MS, Archive, Batch
 from dfl_daemon.history.evidence import AFTER_S, BEFORE_S, pack
 from dfl_daemon.history.journal import Journal
-from dfl_daemon.history.rows import TABLES, Chunk, Clip, now_ms
+from dfl_daemon.history.reading import reading
+from dfl_daemon.history.rows import LASTING, TABLES, Chunk, Clip, now_ms
 from dfl_daemon.history.times import iso
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.historian import TICK_S, WRITE_EVERY_S, Historian
@@ -130,7 +131,8 @@ def print_sizes(path):
 
 
 def print_queries(folder):
-    at_s = time.time() - 10 * 86_400 + AWAY_S + NIGHT_S
+    with reading(folder / "state") as reader:
+        at_s = reader.clips(0, LASTING)[DAYS * ARRIVALS // 2][0] / 1000 + BEFORE_S
     day = "--since", iso(at_s), "--until", iso(at_s + 86_400)
     queries = {
         "`--at`": ("--at", iso(at_s)),

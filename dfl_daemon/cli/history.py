@@ -105,7 +105,7 @@ def _names(config_file: Path | None) -> dict[str, str]:
     """From the bare tables, since checking them takes longer than any query."""
     tables = read_tables(find_site_file(config_file))
     zones = tables.get("zones")
-    names = {SITE: str(tables["site"].get("name") or tables["site"].get("id"))}
+    names = {SITE: str(tables["site"].get("name") or tables["site"].get("id") or "site")}
     for zone in zones if isinstance(zones, list) else []:
         if isinstance(zone, dict) and zone.get("id"):
             names[str(zone["id"])] = str(zone.get("name") or zone["id"])

@@ -37,6 +37,9 @@ host = "localhost"
 # password_file = "mqtt.password"
 # tls = false
 
+# With this table, dfl keeps a week of who was where, for `dfl history` and the map's timeline.
+# [history]
+
 # Zones are optional. Each gets its own occupancy, motion and count. List the corners in order.
 # [[zones]]
 # id = "desk"
