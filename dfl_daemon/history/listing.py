@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from operator import itemgetter, sub
@@ -40,13 +40,19 @@ def note_columns(notes: Sequence[Note]) -> Columns:
 
 
 def write_json(file: TextIO, columns: Columns) -> None:
-    form = ", ".join(f'"{name}": %s' for name in columns)
-    _write(file, f"{{{form}}}\n", _cells(columns, cache(json.dumps), quote='"'))
+    cells = [
+        _times(values, '"', "null") if name in TIMES else map(cache(json.dumps), values)
+        for name, values in columns.items()
+    ]
+    _write(file, "{" + ", ".join(f'"{name}": %s' for name in columns) + "}\n", zip(*cells, strict=True))
 
 
 def write_csv(file: TextIO, columns: Columns) -> None:
-    form = ",".join(["%s"] * len(columns))
-    _write(file, f"{form}\r\n", chain([tuple(columns)], _cells(columns, _csv_cell, quote="")))
+    cells = [
+        _times(values, "", "") if name in TIMES else map(_csv_cell, values)
+        for name, values in columns.items()
+    ]
+    _write(file, ",".join(["%s"] * len(columns)) + "\r\n", chain([tuple(columns)], zip(*cells, strict=True)))
 
 
 def write_table(file: TextIO, spans: Sequence[Span], notes: Iterable[Note], names: Names) -> None:
@@ -85,13 +91,9 @@ def _write(file: TextIO, form: str, rows: Iterable[tuple[str, ...]]) -> None:
     file.write("".join(map(form.__mod__, rows)))
 
 
-def _cells(columns: Columns, encode: Callable[[Any], str], quote: str) -> Iterable[tuple[str, ...]]:
-    """Row by row."""
-    times: dict[Any, str] = dict.fromkeys(chain(*(columns.get(name, ()) for name in TIMES)), encode(None))
-    known_ms = [t_ms for t_ms in times if t_ms is not None and t_ms != LASTING]
-    times.update(zip(known_ms, [f"{quote}{text}{quote}" for text in iso_all(known_ms)], strict=True))
-    cells = (map(times.__getitem__ if name in TIMES else encode, each) for name, each in columns.items())
-    return zip(*cells, strict=True)
+def _times(times_ms: Sequence[int | None], quote: str, absent: str) -> list[str]:
+    texts = iter(iso_all(t_ms for t_ms in times_ms if t_ms and t_ms != LASTING))
+    return [f"{quote}{next(texts)}{quote}" if t_ms and t_ms != LASTING else absent for t_ms in times_ms]
 
 
 @cache

@@ -18,7 +18,8 @@ def put_rows(database: Connection, rows: Iterable[Row]) -> None:
     for kind, table in TABLES.items():
         names = ", ".join(kind._fields[2:])
         database.executemany(
-            f"INSERT INTO {table} VALUES ({', '.join('?' * len(kind._fields))}) ON CONFLICT DO UPDATE "
+            f"INSERT INTO {table} VALUES ({', '.join('?' * len(kind._fields))}) "
+            f"ON CONFLICT ({', '.join(kind._fields[:2])}) DO UPDATE "
             f"SET ({names}) = ({', '.join(f'excluded.{name}' for name in kind._fields[2:])}) "
             "WHERE excluded.end_ms >= end_ms",
             [row for row in rows if type(row) is kind],

@@ -24,9 +24,9 @@ Query = Callable[[Reader, Report, int, int], object]
 
 
 def routes(context: Context) -> list[web.RouteDef]:
-    one_at_a_time = asyncio.Lock()  # so that viewers cannot take all the threads that the daemon saves with
-
     def route(name: str, query: Query, max_h: int) -> web.RouteDef:
+        one_at_a_time = asyncio.Lock()  # so that viewers cannot take the threads that the daemon needs
+
         def answer(report: Report, since_ms: int, until_ms: int) -> bytes:
             with reading(report.config.site.state_dir) as reader:
                 return encode(query(reader, report, since_ms, until_ms))
