@@ -140,12 +140,15 @@ class TrackManager:
 
     def clear(self) -> None:
         """The tracks stay as things, or the next solve would find them all again."""
-        for track in self.tracks:
+        self.make_things(self.tracks)
+        self.unseen = 0.0
+
+    def make_things(self, tracks: list[Track]) -> None:
+        for track in tracks:
             track.states = states.of(thing=track.existence, gone=1 - track.existence)
             track.id, track.counted, track.walked, track.rival = 0, False, False, None
             if track.signature:
                 track.signature.states = states.of(thing=1)
-        self.unseen = 0.0
 
     def _is_kept(self, track: Track) -> bool:
         # Someone who has just faded may yet turn out to lie there.

@@ -137,6 +137,12 @@ class People:
         self._manager.clear()
         self._settled = self._looking = False
 
+    def take_for_thing(self, target_id: int) -> bool:
+        """False if there is no such target."""
+        tracks = [track for track in self._manager.people if track.id == target_id]
+        self._manager.make_things(tracks)
+        return bool(tracks)
+
     def drift(self) -> Drift:
         bodies = self._signatures.at_rest(self._looking)
         offset_db = self._background.offset_db
