@@ -11,7 +11,8 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/dfl demo $(ARGS)
 
-test: .venv/installed .venv/npm/installed
+test: .venv/installed
+	-@$(MAKE) --silent .venv/npm/installed  # without npm, the tests that need axe-core skip
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
 
 # The boards have another standard library, so its stubs stay apart from the environment's packages.

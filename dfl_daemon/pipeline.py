@@ -5,11 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 
 from dfl_daemon.calibration.store import Calibration
+from dfl_daemon.errors import DflError
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate
 from dfl_daemon.tracking.estimator import Estimator, make_estimator
+from dfl_daemon.tracking.people import People
 from dfl_daemon.tracking.site_state import SiteState
 from dfl_daemon.tracking.snapshot import Snapshot
 from dfl_drivers.bursts import RoundBursts
@@ -60,6 +62,13 @@ class Pipeline:
         self.state.occupancy.clear()
         if self.estimator:
             self.estimator.clear()
+
+    def take_for_thing(self, target_id: int) -> None:
+        """The user knows that this target is no person."""
+        if not isinstance(self.estimator, People):
+            raise DflError("only the default [reconstruction] method tells things from people")
+        if not self.estimator.take_for_thing(target_id):
+            raise DflError(f"target {target_id} is gone already")
 
     def resume(self, t_s: float, before: Pipeline) -> None:
         """Carries on the holds, visits and health of the pipeline that this one replaces."""

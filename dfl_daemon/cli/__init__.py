@@ -16,6 +16,7 @@ from dfl_daemon.errors import DflError
 
 COMMANDS = {
     "demo": "Watch two people in a simulated room.",
+    "setup": "Set a site up in the browser.",
     "init": "Write a new site's file.",
     "plan": "Propose how many nodes a home needs, and where.",
     "check": "Validate the site, and draw its coverage.",
@@ -38,6 +39,7 @@ COMMANDS = {
 EXAMPLES = """\b
 Examples:
   dfl demo                                watch a simulated room
+  dfl setup                               set your own up in the browser
   dfl run --config site.toml              start the daemon
   dfl calibrate --delay 20                leave the room; take the baseline
   dfl replay walk.dfl                     positions from a recording

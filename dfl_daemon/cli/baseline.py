@@ -6,9 +6,10 @@ import numpy as np
 import typer
 
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.calibration.store import BASELINE, Store, read_baseline
+from dfl_daemon.calibration.store import BASELINE, Store
+from dfl_daemon.calibration.versions import Versions, baselines
 from dfl_daemon.cli.options import ConfigOption, JsonOption, load_site
-from dfl_daemon.cli.versions import Number, Versions, taken
+from dfl_daemon.cli.versions import Number, print_list, taken
 from dfl_daemon.outputs.diagnostics import baseline_summary
 from dfl_daemon.service.client import reload_store
 from dfl_daemon.site.config import Config
@@ -31,8 +32,9 @@ baseline = typer.Typer(
 def list_(config_file: ConfigOption = None) -> None:
     """List the baseline in use, and those before it."""
     facts = "{rounds} rounds, {links_heard} of {links} links, noise {noise_db} dB"
-    _versions(load_site(config_file)).print_list(
-        lambda stored: f"{taken(stored)}  {facts.format(**baseline_summary(stored))}"
+    print_list(
+        _versions(load_site(config_file)),
+        lambda stored: f"{taken(stored)}  {facts.format(**baseline_summary(stored))}",
     )
 
 
@@ -77,4 +79,4 @@ def _versions(config: Config) -> Versions[Baseline]:
     store = Store(config.site.state_dir)
     if not ((store.folder / BASELINE).exists() or store.history()):
         raise store.no_baseline()
-    return Versions("baseline", [store.folder / BASELINE, *store.history()], read_baseline, Mesh.of(config))
+    return baselines(store, Mesh.of(config))

@@ -3,9 +3,10 @@
 import typer
 
 from dfl_daemon.calibration.link_model import LinkModel
-from dfl_daemon.calibration.store import MODEL, Store, maybe_read_model
+from dfl_daemon.calibration.store import Store
+from dfl_daemon.calibration.versions import Versions, models
 from dfl_daemon.cli.options import ConfigOption, load_site
-from dfl_daemon.cli.versions import Number, Versions, taken
+from dfl_daemon.cli.versions import Number, print_list, taken
 from dfl_daemon.service.client import reload_store
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
@@ -25,7 +26,7 @@ model = typer.Typer(
 @model.command("list")
 def list_(config_file: ConfigOption = None) -> None:
     """List the model in use, and those before it."""
-    _versions(load_site(config_file)).print_list(_describe)
+    print_list(_versions(load_site(config_file)), _describe)
 
 
 @model.command()
@@ -39,8 +40,7 @@ def rollback(number: Number = 1, config_file: ConfigOption = None) -> None:
 
 
 def _versions(config: Config) -> Versions[LinkModel | None]:
-    store = Store(config.site.state_dir)
-    return Versions("model", [store.folder / MODEL, *store.history(MODEL)], maybe_read_model, Mesh.of(config))
+    return models(Store(config.site.state_dir), Mesh.of(config))
 
 
 def _describe(stored: LinkModel | None) -> str:

@@ -7,18 +7,17 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
 from dfl_daemon.calibration.store import Calibration, Store
 from dfl_daemon.cli.options import ConfigOption, FormatOption, finite, load_site, seconds_option
 from dfl_daemon.cli.playback import calibration_for, require_same_nodes
 from dfl_daemon.cli.progress import progress_bar, remark, report_skipped
+from dfl_daemon.commissioning.teaching import calibration_for_route, figures, guided, keep, learn_route
 from dfl_daemon.errors import ConfigError
-from dfl_daemon.learning.route import PAUSE_S, Leg, parse_waypoints, plan, truth_of
+from dfl_daemon.learning.route import PAUSE_S, Leg, parse_waypoints, plan
 from dfl_daemon.learning.training import PASSES, Lesson, learn
-from dfl_daemon.learning.truth import MAX_OUTSIDE_M, read_truth
-from dfl_daemon.service.client import reload_store
+from dfl_daemon.learning.truth import read_truth
 from dfl_daemon.service.feed import open_feed
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
@@ -62,15 +61,8 @@ def train(
     else:
         lesson = _live(config, plan(parse_waypoints(route or ""), speed_mps, delay_s))
 
-    errors = lesson.error_before, lesson.error_after
-    if lesson.model.surveyed:
-        figures = "position error {:.2f} m before, {:.2f} m after".format(*errors)
-    else:
-        figures = "unexplained link change {:.0%} before, {:.0%} after".format(*errors)
-    print(f"Walk of {lesson.walked_s:.0f} s. On the quarter that was held out: {figures}.")
-    if lesson.better:
-        Store(config.site.state_dir).save_model(lesson.model)
-        reload_store(config.site.state_dir)
+    print(f"Walk of {lesson.walked_s:.0f} s. On the quarter that was held out: {figures(lesson)}.")
+    keep(config, lesson)
     print("Model saved." if lesson.better else "The new model is no better, so the old one stays.")
 
 
@@ -99,31 +91,24 @@ def _from_files(config: Config, files: list[Path], format_: str | None, truth_fi
 
 
 def _live(config: Config, legs: Sequence[Leg]) -> Lesson:
-    mesh = Mesh.of(config)
-    for leg in legs:
-        if mesh.depth_m(np.array(leg.to_m)) < -MAX_OUTSIDE_M:
-            raise ConfigError(f"--route: waypoint {leg.number} is far outside the nodes: give metres")
-    calibration = Store(config.site.state_dir).require(mesh)
+    calibration = calibration_for_route(config, legs)
     rounds = list(_guide(config, legs))
     with progress_bar("Learning") as advance:
         advance(None)
-        return learn(lambda: iter(rounds), truth_of(legs), calibration, config.reconstruction, time.time())
+        return learn_route(config, calibration, legs, rounds)
 
 
 def _guide(config: Config, legs: Sequence[Leg]) -> Iterator[Round]:
     """The rounds of the walk. A bell rings at the start of each leg, for an operator who looks away."""
     remark(f"Be alone in the area. The route takes {legs[-1].end_s + PAUSE_S:.0f} s.")
     with open_feed(config, remark) as feed, progress_bar("Starting") as advance:
-        rounds = feed.rounds()
-        for leg in legs:
+        for leg, steps in itertools.groupby(guided(feed.rounds(), legs), key=lambda step: step[0]):
             remark(
                 f"\aWalk to waypoint {leg.number} of {len(legs)}, at ({leg.to_m[0]:g}, {leg.to_m[1]:g}), "
                 f"in {leg.end_s - leg.start_s:g} s. Wait there."
             )
-            for round_ in rounds:
+            for _, round_ in steps:
                 left_s = leg.end_s - round_.t_s
                 label = f"Arrive in {math.ceil(left_s)} s" if left_s > 0 else "Wait"
                 advance(min(1.0, (round_.t_s - leg.start_s) / max(leg.end_s - leg.start_s, 1)), label)
                 yield round_
-                if left_s <= -PAUSE_S:
-                    break

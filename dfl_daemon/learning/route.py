@@ -46,7 +46,9 @@ def plan(waypoints: Sequence[Point], speed_mps: float, delay_s: float) -> list[L
         start_s = legs[-1].end_s + PAUSE_S
         legs.append(Leg(number, to_m, start_s, start_s + max(1, round(math.dist(from_m, to_m) / speed_mps))))
     if legs[-1].end_s - delay_s > MAX_ROUTE_S:
-        raise ConfigError(f"--route takes longer than the limit of {MAX_ROUTE_S / 60:g} minutes: shorten it")
+        raise ConfigError(
+            f"the route takes longer than the limit of {MAX_ROUTE_S / 60:g} minutes: shorten it"
+        )
     return legs
 
 

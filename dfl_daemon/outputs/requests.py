@@ -32,6 +32,12 @@ class CalibrateRequest(Request):
     force: bool = False
 
 
+class ThingRequest(Request):
+    """The target with this id is no person."""
+
+    target: int
+
+
 class ResponsePayload(TypedDict):
     """`result` is the status for `status`, and a summary of the new baseline for `calibrate`."""
 

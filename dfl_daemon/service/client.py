@@ -7,7 +7,7 @@ The client sends one JSON line, {"request": NAME, ...}. The daemon answers with 
 import json
 import os
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -39,7 +39,7 @@ def socket_address(state_dir: Path) -> Iterator[str]:
         os.close(folder)
 
 
-def replies(state_dir: Path, request: str, timeout_s: float = ANSWER_S, **body: object) -> Iterator[Json]:
+def replies(state_dir: Path, request: str, timeout_s: float = ANSWER_S, **body: object) -> Generator[Json]:
     """Each line of the answer. Closing the iterator calls the request off."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(timeout_s)

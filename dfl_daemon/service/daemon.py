@@ -16,18 +16,19 @@ from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.outputs import diagnostics
 from dfl_daemon.outputs.mqtt import MqttOutput
 from dfl_daemon.outputs.report import Output, Report
-from dfl_daemon.outputs.requests import CalibrateRequest, Json, checked
-from dfl_daemon.outputs.web.files import read_files
+from dfl_daemon.outputs.requests import CalibrateRequest, Json, ThingRequest, checked
+from dfl_daemon.outputs.web.context import Editor
 from dfl_daemon.outputs.web.output import WebOutput
 from dfl_daemon.service import systemd
 from dfl_daemon.service.calibrator import Calibrator
 from dfl_daemon.service.control import ControlServer, Progress, relay
 from dfl_daemon.service.historian import EraseRequest, Historian
 from dfl_daemon.service.keeper import Keeper, lock_state
-from dfl_daemon.service.loader import Loaded, check_runnable, load
+from dfl_daemon.service.loader import Loaded, load, read_site
 from dfl_daemon.service.logs import HealthLog
+from dfl_daemon.service.waiting import wait_until_set_up
 from dfl_daemon.service.worker import Worker
-from dfl_daemon.site.config import Config, load_config
+from dfl_daemon.site.config import Config, Draft
 from dfl_daemon.sources.live import open_inputs
 from dfl_daemon.tracking.snapshot import Health, ProblemCode, Snapshot
 
@@ -38,32 +39,27 @@ LAST_SAVE_S = 5.0
 log = structlog.get_logger()
 
 
-async def serve(site_file: Path) -> None:
+async def serve(site_file: Path, make_editor: Callable[[Path, Path], Editor]) -> None:
     """Runs until SIGTERM or SIGINT. SIGHUP reloads the site's file."""
     stop, hangup = asyncio.Event(), asyncio.Event()
     for number, event in ((signal.SIGTERM, stop), (signal.SIGINT, stop), (signal.SIGHUP, hangup)):
         asyncio.get_running_loop().add_signal_handler(number, event.set)
-    config = _runnable_config(site_file)
+    config = read_site(site_file)
+    web = WebOutput(partial(make_editor, site_file, config.site.state_dir))
     with lock_state(config.site.state_dir):
         try:
-            await Daemon(site_file, config).run(stop, hangup)
+            if isinstance(config, Draft):
+                config = await wait_until_set_up(site_file, config, web, stop, hangup)
+            if not isinstance(config, Draft):
+                await Daemon(site_file, config, web).run(stop, hangup)
         except ExceptionGroup as group:  # an output's `DflError` is to reach the user as a message
             raise group.exceptions[0] from None
-
-
-def _runnable_config(site_file: Path, running: Config | None = None) -> Config:
-    config = load_config(site_file)
-    try:
-        check_runnable(config, running)
-        if config.web:
-            read_files(config.web)
-    except ConfigError as error:
-        raise ConfigError(f"{site_file}: {error}") from None
-    return config
+        finally:
+            await web.close()
 
 
 class Daemon:
-    def __init__(self, site_file: Path, config: Config) -> None:
+    def __init__(self, site_file: Path, config: Config, web: WebOutput) -> None:
         self._site_file, self._state_dir = site_file, config.site.state_dir
         self._loop = asyncio.get_running_loop()
         self._loaded = load(config)
@@ -76,7 +72,7 @@ class Daemon:
         self._control = ControlServer(self._state_dir, self.handle)
         self._calibrator = Calibrator(self._worker, lambda: self._latest, self._adopt)
         self._mqtt = MqttOutput(self.handle)
-        self._web = WebOutput()
+        self._web = web
         self._historian = Historian(self._state_dir, self._worker)
         # Each gets every report.
         self.outputs: list[Output] = [self._mqtt, self._web, HealthLog(), self._historian]
@@ -125,6 +121,11 @@ class Daemon:
             case "clear":
                 log.info("tracks cleared")
                 await self._worker.call(lambda: self._worker.pipeline.clear())
+            case "thing":
+                target = checked(ThingRequest, body).target
+                await self._worker.call(lambda: self._worker.pipeline.take_for_thing(target))
+            case "apply":
+                await self._apply()
             case "reload":
                 await self._load()
             case "erase":
@@ -186,14 +187,21 @@ class Daemon:
     async def _reload_at(self, hangup: asyncio.Event) -> None:
         while await hangup.wait():
             hangup.clear()
-            try:
-                running = self._loaded.pipeline.config
-                await self._load(await asyncio.to_thread(_runnable_config, self._site_file, running))
-                self._reload_problem = None
-                log.info("reloaded")
-            except DflError as error:
-                self._reload_problem = str(error)
-                log.error("not reloaded; the running configuration stays", reason=str(error))
+            with suppress(DflError):
+                await self._apply()
+
+    async def _apply(self) -> None:
+        """Puts the site's file in force."""
+        try:
+            await self._load(
+                await asyncio.to_thread(read_site, self._site_file, self._loaded.pipeline.config)
+            )
+        except DflError as error:
+            self._reload_problem = str(error)
+            log.error("not reloaded; the running configuration stays", reason=str(error))
+            raise
+        self._reload_problem = None
+        log.info("reloaded")
 
     async def _adopt(self, baseline: Baseline) -> None:
         await asyncio.to_thread(Store(self._state_dir).save_baseline, baseline)

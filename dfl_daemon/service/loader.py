@@ -1,16 +1,20 @@
 """Builds a pipeline from the settings and the store, at the start and at each reload."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.calibration.store import BASELINE, DRIFT, Store, parse_files
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.outputs.broker import check_secrets
+from dfl_daemon.outputs.web.files import read_files
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.limits import check_limits
-from dfl_daemon.site.config import Config
+from dfl_daemon.site.config import Config, Draft
 from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site.saving import SiteText
+from dfl_daemon.site.site_file import read_bytes
 from dfl_daemon.sources.live import make_decoder
 
 
@@ -21,15 +25,41 @@ class Loaded:
     inputs: object  # all that the estimator was built from
 
 
-def check_runnable(config: Config, running: Config | None = None) -> None:
+def read_site(site_file: Path, running: Config | None = None) -> Config:
+    return check_site(SiteText(site_file, read_bytes(site_file)), running)
+
+
+def check_site(text: SiteText, running: Config | None = None) -> Config:
+    """Raises `ConfigError` unless the daemon can run this site, or go on to it from the `running` one.
+
+    A site that has never run, and that the setup pages can yet finish, is given as a `Draft`.
+    """
+    config = text.config(Draft)
+    if is_finished(config) or not (config.web and config.web.edit_token_file) or type(running) is Config:
+        config = text.config(Config)
+    try:
+        if not isinstance(config, Draft):
+            check_runnable(config)
+        if running and (config.site.id, config.site.state_dir) != (running.site.id, running.site.state_dir):
+            raise ConfigError("[site] id and state_dir can change only at a restart")
+        if config.web:
+            read_files(config.web)
+    except ConfigError as error:
+        raise ConfigError(f"{text.path}: {error}") from None
+    return config
+
+
+def is_finished(config: Config) -> bool:
+    return len(config.nodes) > 1 and bool(config.source.links or config.ring.port)
+
+
+def check_runnable(config: Config) -> None:
     """Raises `ConfigError` for what the daemon needs beyond a valid file."""
     check_limits(config)
     make_decoder(config)
     check_secrets(config.mqtt)
     if not (config.source.links or config.ring.port):
         raise ConfigError('[source] port: missing; add it, such as port = "/dev/serial/by-id/..."')
-    if running and (config.site.id, config.site.state_dir) != (running.site.id, running.site.state_dir):
-        raise ConfigError("[site] id and state_dir can change only at a restart")
 
 
 def load(config: Config, before: Loaded | None = None, drift: Drift | None = None) -> Loaded:

@@ -14,6 +14,7 @@ from dfl_daemon.tracking.snapshot import Health
 
 WINDOW_S = 60.0
 LINES_PER_WINDOW = 10
+CHANGED = "changed in the page"  # none of these lines is ever dropped
 
 log = structlog.get_logger()
 
@@ -31,7 +32,7 @@ class Throttle:
             self._window_end_s, self._lines = time.monotonic() + WINDOW_S, Counter()
         kind = line["event"], line.get("code")
         self._lines[kind] += 1
-        if self._lines[kind] > LINES_PER_WINDOW:
+        if self._lines[kind] > LINES_PER_WINDOW and line["event"] != CHANGED:
             self._dropped[kind] += 1
             raise structlog.DropEvent
         if dropped := self._dropped.pop(kind, 0):

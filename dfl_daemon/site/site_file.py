@@ -59,6 +59,11 @@ def from_folder(folder: Path, given: str | Path) -> Path:
     return folder / os.path.expanduser(given)  # noqa: PTH111 - pathlib's raises for an unknown user
 
 
+def to_folder(folder: Path, path: Path) -> str:
+    """As a file in that folder would name it."""
+    return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
+
+
 def state_dir_of(path: Path, tables: dict[str, Any]) -> Path | None:
     """Where the site keeps its state and socket, or None if its [site] table is too wrong to tell."""
     path = path.absolute()

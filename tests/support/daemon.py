@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.programs import wait_for
+from tests.support.programs import free_port, wait_for
 
 DFL = [sys.executable, "-m", "dfl_daemon"]
 
@@ -36,16 +37,20 @@ def write_site(folder, nodes_m, source='format = "tinyos"', more="", first_id=1,
 class Daemon:
     """`with Daemon(site_file) as daemon` returns once the daemon has started."""
 
+    command, ready = ("run",), "started"
+
     def __init__(self, site_file, env=None):
         self.site_file, self._env = site_file, os.environ | (env or {})
 
     def start(self):
         descriptor, name = tempfile.mkstemp(".log", "daemon-", self.site_file.parent)
         self._log = Path(name)
-        self.process = subprocess.Popen([*DFL, "run", "-c", self.site_file], stderr=descriptor, env=self._env)
+        self.process = subprocess.Popen(
+            [*DFL, *self.command, "-c", self.site_file], stdout=descriptor, stderr=descriptor, env=self._env
+        )
         os.close(descriptor)
         try:
-            wait_for(lambda: "started" in self.log or self.process.poll() is not None, "the daemon")
+            wait_for(lambda: self.ready in self.log or self.process.poll() is not None, "the daemon")
             assert self.process.poll() is None, self.log
         except AssertionError:
             self.kill()
@@ -80,3 +85,22 @@ class Daemon:
         self.kill()
         if failure:
             print(self.log)
+
+
+class Setup(Daemon):
+    """`dfl setup`, once its pages are served."""
+
+    ready = "map served"
+
+    def __init__(self, site_file):
+        super().__init__(site_file)
+        self.port = free_port()
+        self.command = "setup", "--port", str(self.port)
+
+    @property
+    def link(self):
+        return re.search(r"http://\S+#token=\S+", self.log)[0]
+
+    @property
+    def token(self):
+        return self.link.partition("#token=")[2]

@@ -37,10 +37,10 @@ class Reply:
         return json.loads(self.body)
 
 
-def get(port, path="/api/frame", headers=None, token=None, method="GET"):
+def get(port, path="/api/frame", headers=None, token=None, method="GET", body=None):
     headers = (headers or {}) | ({"Authorization": f"Bearer {token}"} if token else {})
     with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
-        connection.request(method, path, headers=headers)
+        connection.request(method, path, body, headers)
         response = connection.getresponse()
         return Reply(response.status, response.headers, response.read())
 
@@ -94,6 +94,7 @@ class Map:
         async def cancel_all():
             tasks = [task for task in asyncio.all_tasks() - {asyncio.current_task()} if task.cancel()]
             await asyncio.gather(*tasks, return_exceptions=True)
+            await self._output.close()
 
         asyncio.run_coroutine_threadsafe(cancel_all(), self.loop).result()
         self.loop.call_soon_threadsafe(self.loop.stop)

@@ -6,7 +6,7 @@ from typing import Protocol
 from dfl_daemon.outputs.report import Report
 from dfl_daemon.outputs.requests import Json
 from dfl_daemon.outputs.web.feed import Feed
-from dfl_daemon.outputs.web.files import WebFiles
+from dfl_daemon.outputs.web.files import Picture, WebFiles
 
 
 class Editor(Protocol):
@@ -15,7 +15,7 @@ class Editor(Protocol):
     def update(self, report: Report) -> None:
         """Gets every report. Must return at once."""
 
-    async def handle(self, name: str, body: Json, by: str) -> Json: ...
+    async def handle(self, name: str, body: Json, by: str) -> Json | Picture: ...
 
     async def upload(self, suffix: str, data: bytes, by: str) -> Json: ...
 

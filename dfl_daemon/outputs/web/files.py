@@ -49,7 +49,7 @@ def read_files(settings: WebSettings) -> WebFiles:
     viewing = tuple(filter(None, (view, edit))) if view or settings.is_open_to_others else ()
     return WebFiles(
         Access(settings.host, settings.port, settings.names, viewing, edit),
-        _picture(settings.floor_plan.file) if settings.floor_plan else None,
+        read_picture(settings.floor_plan.file) if settings.floor_plan else None,
     )
 
 
@@ -63,7 +63,7 @@ def read_token(key: str, path: Path) -> str:
     return token
 
 
-def _picture(path: Path) -> Picture:
+def read_picture(path: Path) -> Picture:
     if not (content_type := PICTURE_TYPES.get(path.suffix.lower())):
         raise ConfigError(f"[web] floor_plan file: save {path} as one of {', '.join(PICTURE_TYPES)}")
     data = _read("floor_plan file", path, (MAX_PICTURE_MIB << 20) + 1)

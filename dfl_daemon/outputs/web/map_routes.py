@@ -5,6 +5,7 @@ from aiohttp import web
 from dfl_daemon.outputs.payloads import encode
 from dfl_daemon.outputs.web import metrics
 from dfl_daemon.outputs.web.context import Context
+from dfl_daemon.outputs.web.files import Picture
 
 
 def routes(context: Context) -> list[web.RouteDef]:
@@ -19,8 +20,7 @@ def routes(context: Context) -> list[web.RouteDef]:
     async def floor_plan(request: web.Request) -> web.Response:
         if not (picture := context.files.floor_plan):
             raise web.HTTPNotFound
-        download = {"Content-Disposition": "attachment"}  # an SVG must never open as a page of ours
-        return web.Response(body=picture.data, content_type=picture.content_type, headers=download)
+        return picture_response(picture)
 
     async def prometheus(request: web.Request) -> web.Response:
         return web.Response(body=metrics.render(feed.report), headers={"Content-Type": metrics.CONTENT_TYPE})
@@ -37,3 +37,8 @@ def routes(context: Context) -> list[web.RouteDef]:
         web.get("/metrics", prometheus),
         web.get("/healthz", healthz),
     ]
+
+
+def picture_response(picture: Picture) -> web.Response:
+    download = {"Content-Disposition": "attachment"}  # an SVG must never open as a page of ours
+    return web.Response(body=picture.data, content_type=picture.content_type, headers=download)

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from contextlib import AsyncExitStack
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
 from importlib import import_module
 
 import structlog
@@ -10,7 +11,7 @@ import structlog
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.outputs.report import Report
 from dfl_daemon.outputs.web.context import Context, Editor
-from dfl_daemon.outputs.web.feed import Feed
+from dfl_daemon.outputs.web.feed import Feed, NotSetUpError
 from dfl_daemon.outputs.web.files import read_files
 from dfl_daemon.site.web_settings import WebSettings
 
@@ -20,9 +21,10 @@ log = structlog.get_logger()
 
 
 class WebOutput:
-    def __init__(self, editor: Editor | None = None) -> None:
+    def __init__(self, make_editor: Callable[[], Editor] | None = None) -> None:
         self.problem: str | None = None  # why a map that is asked for is not served
-        self._feed, self._editor = Feed(), editor
+        self._feed, self._make_editor = Feed(), make_editor
+        self._editor: Editor | None = None
         self._settings: WebSettings | None = None
         self._reloaded = asyncio.Event()
         self._server = AsyncExitStack()
@@ -41,29 +43,33 @@ class WebOutput:
             self._reloaded.set()
 
     async def run(self) -> None:
-        async with self._server:
-            while await self._reloaded.wait():
-                self._reloaded.clear()
-                self.problem = await self._follow(self._settings)
-                if self.problem:
-                    await asyncio.sleep(RETRY_S)
-                    self._reloaded.set()
+        """The server outlasts this, until `close`: a page stays connected as the daemon takes over."""
+        while await self._reloaded.wait():
+            self._reloaded.clear()
+            self.problem = await self._follow(self._settings)
+            if self.problem:
+                await asyncio.sleep(RETRY_S)
+                self._reloaded.set()
 
     async def _follow(self, settings: WebSettings | None) -> str | None:
         """Brings the server in line with the settings, or says why it cannot."""
         if not settings:
-            await self._stop()
+            await self.close()
             return None
         try:
             files = await asyncio.to_thread(read_files, settings)
             if self._serving and files.access == self._serving.files.access:
                 self._serving.files = files
             else:  # no connection outlives the rights that it had
-                await self._stop()
+                await self.close()
+                if files.access.edit_token and self._make_editor and not self._editor:
+                    self._editor = await asyncio.to_thread(self._make_editor)
+                    with suppress(NotSetUpError):
+                        self._editor.update(self._feed.report)
                 await self._start(Context(self._feed, files, self._editor))
                 log.info("map served", url=settings.url)
         except ConfigError as error:
-            await self._stop()
+            await self.close()
             return str(error)
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else str(error)
@@ -77,6 +83,6 @@ class WebOutput:
         await self._server.enter_async_context(serving(context))
         self._serving = context
 
-    async def _stop(self) -> None:
+    async def close(self) -> None:
         self._serving = None
         await self._server.aclose()

@@ -65,7 +65,7 @@ async def serving(context: Context) -> AsyncIterator[None]:
 
 def _application(context: Context) -> web.Application:
     guard, page = Guard(context.files.access), dict(_page_files(resources.files(__package__) / "static"))
-    page |= {"/": page["/index.html"]}
+    page |= {"/": page["/index.html"], "/setup": page["/setup.html"]}
 
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:

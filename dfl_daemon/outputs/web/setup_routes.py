@@ -5,26 +5,33 @@ from aiohttp import web
 from dfl_daemon.errors import DflError
 from dfl_daemon.outputs.payloads import encode
 from dfl_daemon.outputs.requests import read_body
-from dfl_daemon.outputs.web.context import Context
-from dfl_daemon.outputs.web.files import MAX_PICTURE_MIB, PICTURE_TYPES
+from dfl_daemon.outputs.web.context import Context, Editor
+from dfl_daemon.outputs.web.files import MAX_PICTURE_MIB, PICTURE_TYPES, Picture
+from dfl_daemon.outputs.web.map_routes import picture_response
 from dfl_daemon.site.site_file import MAX_BYTES
 
 SUFFIXES = {content_type: suffix for suffix, content_type in PICTURE_TYPES.items()}
 
 
 def routes(context: Context) -> list[web.RouteDef]:
-    if not (editor := context.editor):
-        return []
+    def editor() -> Editor:
+        assert context.editor  # there is one wherever there is a token for editing
+        return context.editor
 
     async def upload(request: web.Request) -> web.Response:
         if not (suffix := SUFFIXES.get(request.content_type)):
             raise DflError("a floor plan must be a PNG, JPEG, WebP or SVG picture")
         data = await _body(request, MAX_PICTURE_MIB << 20)
-        return web.json_response(body=encode(await editor.upload(suffix, data, str(request.remote))))
+        return web.json_response(body=encode(await editor().upload(suffix, data, str(request.remote))))
 
     async def handle(request: web.Request) -> web.Response:
         name, body = request.match_info["name"], read_body(await _body(request, MAX_BYTES), MAX_BYTES)
-        return web.json_response(body=encode(await editor.handle(name, body, str(request.remote))))
+        answer = await editor().handle(name, body, str(request.remote))
+        return (
+            picture_response(answer)
+            if isinstance(answer, Picture)
+            else web.json_response(body=encode(answer))
+        )
 
     return [web.post("/api/floor-plan", upload), web.post("/api/setup/{name}", handle)]
 

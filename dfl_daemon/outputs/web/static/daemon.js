@@ -38,15 +38,18 @@ export const ask = (request, body = {}) => post(`setup/${request}`, JSON.stringi
 
 export const uploadFloorPlan = (file) => post("floor-plan", file);
 
-// Tries again until it has the file, or until it is no longer `wanted()`.
-export async function downloadFloorPlan(wanted) {
+// Tries again until it has the file, or until that is no longer `wanted()`. Null if the daemon refuses.
+export async function download(wanted, path, request) {
+  const options = request && { method: "POST", body: JSON.stringify(request) };
   while (wanted()) {
     try {
-      return await (await send("floor-plan", SLOW_TIMEOUT_MS)).blob();
-    } catch {
+      return await (await send(path, SLOW_TIMEOUT_MS, options)).blob();
+    } catch (error) {
+      if (error instanceof Refused && error.status < 500) break;
       await pause();
     }
   }
+  return null;
 }
 
 // One frame at a time, for as long as the page is open.

@@ -1,6 +1,6 @@
 // The live map: joins the daemon's frames to the scene and the cards.
 
-import { ask, downloadFloorPlan, follow } from "./daemon.js";
+import { ask, download, follow } from "./daemon.js";
 import { byId, html, render } from "./dom.js";
 import { key, marksOf } from "./key.js";
 import { drawImage, drawLinks } from "./layers.js";
@@ -64,6 +64,7 @@ function showStatus() {
     : statusOf(frame, { since, notSetUp, editable: layout?.editable });
   document.body.dataset.state = tone;
   render(label, byId("state"));
+  byId("set-up").hidden = !(notSetUp || layout?.editable);
   showCard("notice", title && html`<strong>${title}</strong><span>${text}</span>`);
 }
 
@@ -76,7 +77,7 @@ async function dismiss(target) {
 }
 
 async function showFloorPlan(ofLayout) {
-  const blob = await downloadFloorPlan(() => layout === ofLayout);
+  const blob = await download(() => layout === ofLayout, "floor-plan");
   const opened = blob && (await openPicture(blob));
   if (layout !== ofLayout) return;
   picture = opened;

@@ -21,7 +21,7 @@ export class Scene {
   constructor(view, site) {
     const ignored = site.exclusions.map((area) => ({ ...area, name: `${area.name ?? area.id} (ignored)` }));
     const areas = [...site.zones.map((zone) => ({ ...zone, name: zone.name ?? zone.id })), ...ignored];
-    this.labels = placeLabels(view, areas);
+    this.labels = placeLabels(view, areas, site.nodes);
     this.#view = view;
     this.#site = site;
     this.#areas = areas.map(({ name, polygon }) => ({ name, points: view.points(polygon) }));

@@ -32,6 +32,22 @@ export class View {
     this.zeroY = MARGIN_PX.top + (down + (bottom + top) * this.pxPerM) / 2;
   }
 
+  // A view whose extent is all that fits, and so at least `extentM`.
+  static filling(extentM, width, height) {
+    const view = new View(extentM, width, height);
+    const { left, right, top, bottom } = MARGIN_PX;
+    const corners = [
+      [left, top],
+      [width - right, height - bottom],
+    ].map((corner) => view.toMetres(corner));
+    return new View(bounds(corners), width, height);
+  }
+
+  shows(point, insetPx) {
+    const [x, y] = this.toPixels(point);
+    return Math.min(x, y, this.width - x, this.height - y) >= insetPx;
+  }
+
   toPixels([x, y]) {
     return [this.zeroX + x * this.pxPerM, this.zeroY - y * this.pxPerM];
   }
