@@ -39,7 +39,8 @@ OLDEST_PYTHON ?= /usr/bin/python3
 NEWEST_PYTHON ?= python3.15
 QUICK := tests/drivers tests/sources tests/site tests/outputs tests/samples tests/history/test_times.py \
 	tests/web/test_server.py \
-	tests/cli/test_frame.py tests/service/test_mqtt.py::test_a_visit_then_jamming_then_an_unplugged_gateway \
+	tests/setup/test_files.py tests/cli/test_frame.py \
+	tests/service/test_mqtt.py::test_a_visit_then_jamming_then_an_unplugged_gateway \
 	tests/service/test_mqtt.py::test_tls_with_a_ca_made_as_mosquittos_manual_says \
 	tests/service/test_delivery.py::test_a_size_limit_is_named_and_costs_only_what_is_too_large
 # These check a library's own wording or weight, and so hold only for the versions of `make test`.

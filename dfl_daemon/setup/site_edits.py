@@ -5,7 +5,6 @@ import re
 import secrets
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -35,17 +34,19 @@ UPLOADS, MAX_UNUSED_UPLOADS = "uploads", 4  # a folder in the site's state
 MAX_ID_STEM = 56
 
 
-@dataclass(frozen=True)
 class SiteEdits:
-    path: Path
-    state_dir: Path
+    def __init__(self, path: Path, state_dir: Path) -> None:
+        self.path, self.state_dir = path, state_dir
+        self._access: Json = {}  # as the file last had it without a mistake
+        self.read()
 
     def read(self) -> Json:
         """A file with a mistake still has its earlier versions."""
         text, tables, problem = SiteText.read(self.path), None, None
         try:
             text.config()
-            tables = _editable(text.tables())
+            tables = _editable(whole := text.tables())
+            self._access = {key: whole.get("web", {}).get(key) for key in ACCESS_KEYS}
         except ConfigError as error:
             problem = str(error)
         versions = earlier_versions(self.state_dir)
@@ -84,10 +85,8 @@ class SiteEdits:
         """Who may view and edit stays as it is, or an old version could let in or lock out anyone."""
         before = self._at(revision)
         after = SiteText(self.path, read_bytes(self.state_dir / VERSIONS / f"{number:06}.toml"))
-        with suppress(ConfigError):  # a file that does not parse cannot say
-            web = before.tables().get("web", {})
-            after = after.changed({"web": {key: web.get(key) for key in ACCESS_KEYS}})
-        self._save(after, before, running)
+        self.read()
+        self._save(after.changed({"web": self._access}), before, running)
 
     def upload(self, suffix: str, data: bytes) -> str:
         return self._keep(hashlib.sha256(data).hexdigest()[:16] + suffix, data)

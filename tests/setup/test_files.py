@@ -11,6 +11,7 @@ from dfl_daemon.outputs.web.files import read_files
 from dfl_daemon.setup.invitation import link, open_to_editing
 from dfl_daemon.setup.site_edits import MAX_UNUSED_UPLOADS, UPLOADS, SiteEdits, id_from
 from dfl_daemon.site import site_file
+from dfl_daemon.site.saving import SiteText
 from dfl_daemon.site.site_file import ID_PATTERN
 
 SITE = '# Mine.\n[site]\nid = "lab"\n'
@@ -69,6 +70,15 @@ def test_a_services_file_moves_to_where_the_unit_may_write(tmp_path, monkeypatch
     edits.save(edits.read()["revision"], {"site": {"name": "Lab"}}, None, None)
     assert path.readlink() == tmp_path / "lib/lab/site.toml" and path.parent.stat().st_mtime_ns == changed_s
     assert 'id = "lab"\nname = "Lab"' in path.read_text() and path.read_text().startswith(text or "#")
+
+
+def test_restoring_over_a_broken_file_keeps_who_may_edit(tmp_path):
+    (path := tmp_path / "site.toml").write_text(SITE)
+    config = open_to_editing(path, None, None, 9000)
+    edits = SiteEdits(path, config.site.state_dir)
+    path.write_text("[site")
+    edits.restore(edits.read()["revision"], 1, None)  # from before there was a token
+    assert SiteText.read(path).config() == config
 
 
 def test_uploads_that_no_version_names_are_few(tmp_path):

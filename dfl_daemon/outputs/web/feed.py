@@ -14,6 +14,7 @@ from dfl_daemon.outputs.web import frames
 
 FRAME_S = 0.08  # the least time between frames
 HEAD_START_S = 0.02  # for the outputs that lights and alarms wait on
+FAILURE_SHOWN_S = 600.0  # of a calibration: the baseline before it is still in force
 MAX_WAIT_S = 1.0  # then the same frame again tells the page that the daemon lives
 
 
@@ -26,7 +27,8 @@ class Feed:
 
     def __init__(self) -> None:
         self._report: Report | None = None
-        self._failed_calibration: str | None = None  # why, until the next one
+        self._failed_calibration: str | None = None  # why
+        self._failed_unix_s = 0.0
         self._number = 0
         self._layout_id = ""  # changes at each reload, and differs between runs
         self._encoded: bytes | None = None
@@ -43,11 +45,11 @@ class Feed:
     def update(self, report: Report) -> None:
         if not self._report or report.config is not self._report.config:
             self._layout_id = secrets.token_hex(8)
-        if report.calibrating:
+        if report.calibrating or report.unix_s > self._failed_unix_s + FAILURE_SHOWN_S:
             self._failed_calibration = None
         for event in report.snapshot.events:
             if event.event_type in ("calibrated", "calibration_failed"):
-                self._failed_calibration = event.reason
+                self._failed_calibration, self._failed_unix_s = event.reason, report.unix_s
         self._report, self._encoded = report, None
         self._number += 1
         if self._watched:

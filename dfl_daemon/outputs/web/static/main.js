@@ -85,7 +85,12 @@ async function showFloorPlan(ofLayout) {
   arrange();
 }
 
-new ResizeObserver(() => requestAnimationFrame(arrange)).observe(byId("map"));
+function onResize() {
+  const { clientWidth, clientHeight } = byId("map");
+  if (clientWidth !== view?.width || clientHeight !== view?.height) arrange();
+}
+
+new ResizeObserver(() => requestAnimationFrame(onResize)).observe(byId("map"));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", arrange);
 
 follow({

@@ -67,6 +67,7 @@ const form = (toEdit, refused, submit) => html`
     <input id="token" type="password" autocomplete="current-password" required>
     <p id="refused" class="mistake" role="alert" ?hidden=${!refused}>That token was refused.</p>
     <button class="primary">Open</button>
+    <a href="./" ?hidden=${!toEdit}>Back to the map</a>
   </form>`;
 
 takeFromLink();
