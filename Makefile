@@ -100,3 +100,8 @@ bench: .venv/bench-installed
 	$(BENCH).history
 	$(BENCH).firmware
 	$(BENCH).esp32_csi
+
+# Every picture in the docs, each by a fixed rule. ARGS names some of them.
+.PHONY: pictures
+pictures: .venv/bench-installed
+	$(BENCH).pictures $(ARGS)

@@ -31,6 +31,7 @@ ITERATION_CHANNELS = {5: ":", 12: "-", 20: "--"}
 FIGURES = "E_A (m)", "E_R (m)", "P_C", "GOSPA (m)"
 COLOURS = {name: f"C{index}" for index, name in enumerate(METHODS)} | {OURS: "black"}
 REAL_FRAMES = 30
+SWEEP_TRIALS = 30
 
 
 def compare(setting, count, names=METHODS):
@@ -80,7 +81,7 @@ def main():
     parser.add_argument("--data", type=Path, default=DATA, help="the folder of real recordings")
     parser.add_argument("--trials", type=int, default=500, help="at Table 1's own values")
     parser.add_argument("--harder-trials", type=int, default=150)
-    parser.add_argument("--sweep-trials", type=int, default=30, help="at each point of a sweep")
+    parser.add_argument("--sweep-trials", type=int, default=SWEEP_TRIALS, help="at each point of a sweep")
     args = parser.parse_args()
 
     counting.show(f"Table 1, {args.trials} trials", compare(Setting(), args.trials))
