@@ -66,7 +66,7 @@ class Pipeline:
     def take_for_thing(self, target_id: int) -> None:
         """The user knows that this target is no person."""
         if not isinstance(self.estimator, People):
-            raise DflError("only the default [reconstruction] method tells things from people")
+            raise DflError("only the default [reconstruction] method tells moved objects from people")
         if not self.estimator.take_for_thing(target_id):
             raise DflError(f"target {target_id} is gone already")
 

@@ -69,14 +69,14 @@ def check(
 def _rows(config: Config, mesh: Mesh, coverage: Coverage, live: LiveLinks) -> Iterator[tuple[str, str]]:
     def shares(within: Corners | None = None) -> str:
         good, thin, blind = (coverage.share(grade, within) for grade in (Grade.GOOD, Grade.THIN, Grade.BLIND))
-        return f"{good:.0%} where links cross, {thin:.0%} one way only, {blind:.0%} blind"
+        return f"{good:.0%} well covered, {thin:.0%} weakly covered, {blind:.0%} blind"
 
     width_m, depth_m = np.ptp(mesh.nodes_m, axis=0)
     yield "Site", f"{config.site.id}: {width_m:.2f} x {depth_m:.2f} m"
     if config.site.boundary or config.walls:
         yield "Floor", floor_summary(Floor.of(config))
     if not config.site.boundary and maybe_fence(config):
-        yield "Outline", "the nodes trace a notch, where nobody counts; [site] boundary overrides that"
+        yield "Outline", "people in the notch of this L or T are ignored; [site] boundary overrides that"
     yield (
         "Nodes",
         f"{len(mesh.node_ids)}, about {spacing_m(mesh):.1f} m apart, with {len(mesh.pairs):,} links",

@@ -23,7 +23,8 @@ def init(
     file: Annotated[Path, typer.Argument(metavar="[FILE]", help="It must not exist.")] = Path("site.toml"),
     size: Annotated[str | None, typer.Option(metavar="WxD", help="A rectangle, in metres.")] = None,
     count: Annotated[
-        int | None, typer.Option("--nodes", metavar="N", min=4, max=MAX_NODES, help="The nodes round it.")
+        int | None,
+        typer.Option("--nodes", metavar="N", min=4, max=MAX_NODES, help="How many nodes go around it."),
     ] = None,
     first_id: Annotated[int, typer.Option(metavar="N", min=0, max=255, help="The first one's id.")] = 1,
     node_list: Annotated[

@@ -40,7 +40,7 @@ def plot(
     format_: FormatOption = None,
     start: Annotated[str | None, cue_option("--start", "Draw from this time on.")] = None,
     until: Annotated[str | None, cue_option("--until", "Draw up to this time.")] = None,
-    at: Annotated[str | None, cue_option("--at", "The image's time, by default the clearest.")] = None,
+    at: Annotated[str | None, cue_option("--at", "The image's time. Default: the best located.")] = None,
     speed: Annotated[
         float,
         typer.Option(metavar="N", min=0.1, callback=finite, help="An animation's speed, times real time."),

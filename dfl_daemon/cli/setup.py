@@ -28,7 +28,7 @@ def setup(
 ) -> None:
     """Set a site up in the browser, or change it there. Prints the link.
 
-    It begins the site's file if there is none, and runs the daemon unless that runs already.
+    It creates the site's file if there is none, and runs the daemon unless that runs already.
 
     \b
     Examples:

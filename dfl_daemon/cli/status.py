@@ -55,7 +55,7 @@ def _area(state: Json) -> str:
     if state["occupancy"] is None:
         return "unknown"
     if state["held"]:
-        return "nobody seen; occupancy is held"
+        return "nobody seen; occupied until the off delay ends"
     if not state["occupancy"]:
         return "nobody"
     return f"{state['count'] or 'someone'}, {'moving' if state['motion'] else 'present'}"

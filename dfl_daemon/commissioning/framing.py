@@ -80,11 +80,11 @@ def framing_findings(config: Config, data: bytes) -> list[Finding]:
         frames.other_networks.total() + frames.counts["other_frames"] + frames.counts["unknown_node"]
         >= ENOUGH
     ):
-        cause = "The gateway sends sound TinyOS frames, but they hold no packets of this ring."
+        cause = "The gateway sends valid TinyOS frames, but they hold no packets of this ring."
         fix = "Check the ids in [[nodes]], and that the nodes run the firmware of firmware_notes/ring.md."
         return [Finding("firmware", cause, fix)]
     if layout := _maybe_layout(sample, min(given.ids)):
-        cause = f"The bytes are sound, but in a layout that dfl does not read: {layout}."
+        cause = f"The bytes are undamaged, but in a layout that dfl does not read: {layout}."
         fix = "Make the firmware send one of the packets in firmware_notes/packets.md."
         return [Finding("layout", cause, fix)]
     cause = f"{len(data):,} bytes came, with no packet of any known format: the baud rate is likely wrong."

@@ -27,7 +27,7 @@ from dfl_daemon.site.zones import LINK_REACH_M
 from dfl_daemon.tracking.estimate import Target
 from dfl_daemon.tracking.snapshot import Snapshot
 
-POOR = {Grade.BLIND: ("#d7301f", "blind"), Grade.THIN: ("#fdcc8a", "links run one way only")}
+POOR = {Grade.BLIND: ("#d7301f", "blind"), Grade.THIN: ("#fdcc8a", "weakly covered")}
 HEAT_BLUR_M = 0.15
 MOST_NAMED_TRACKS = 12
 

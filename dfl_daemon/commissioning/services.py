@@ -44,7 +44,7 @@ def broker_findings(config: Config) -> list[Finding]:
     try:
         refusal = asyncio.run(_try_delivery(config))
     except ConfigError as error:
-        return [from_message("broker", str(error), "Mend the file, or use sudo if only root may read it.")]
+        return [from_message("broker", str(error), "Correct the file, or use sudo if only root may read it.")]
     except (aiomqtt.MqttError, OSError) as error:
         return [from_message("broker", broker.explain(config.mqtt, error), BROKER_FIX)]
     return [from_message("broker", f"{broker.name(config.mqtt)} {refusal}", BROKER_FIX)] if refusal else []

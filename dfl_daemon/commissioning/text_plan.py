@@ -30,7 +30,9 @@ def coverage_plan(config: Config, coverage: Coverage, columns: int = 80) -> str:
         inside = shapely.dwithin(coverage.area, shapely.points(spots_m), step_m / 2)
         return np.asarray(np.array(list(" #~."))[links_near(coverage.working, spots_m)[1] * inside])
 
-    return text_plan(config, columns, marks, ". links cross   ~ links run one way only   # blind")
+    return text_plan(
+        config, columns, marks, ". well covered   ~ weakly covered: no links cross here   # blind"
+    )
 
 
 def error_plan(config: Config, error: ErrorMap, columns: int = 80) -> str:

@@ -26,7 +26,7 @@ CHUNK_ENTRIES = 200_000
 class Grade(IntEnum):
     OUTSIDE = 0  # of the watched area
     BLIND = 1
-    THIN = 2  # the links run one way, so they cannot tell where along them someone is
+    THIN = 2  # the links are nearly parallel, so they cannot tell where along them someone is
     GOOD = 3
 
 

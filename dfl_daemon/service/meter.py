@@ -13,7 +13,7 @@ SAMPLES = 6
 OBSTACLES = {  # the counters that tell why a decoder gives no rounds
     "two_rings": "two rings are heard, and cannot be told apart: set [source] group and type, "
     "or move one to another radio channel",
-    "several_senders": "a receiver hears several senders: name ours in [[source.links]], as by its address",
+    "several_senders": "a receiver hears several senders: name yours in [[source.links]], as by its address",
     "other_nodes": "the boards were flashed for other ids or another order than [[nodes]]: run `dfl doctor`",
 }
 

@@ -111,7 +111,7 @@ class SiteEditor:
 
     def _begin(self, kind: str, work: Callable[[Progress], Json]) -> None:
         if self._job and self._job.running:
-            raise DflError("a calibration or a lesson is under way already: wait for it to end")
+            raise DflError("a calibration or a training walk is under way already: wait for it to end")
         self._job = Job(kind, work)
 
     def _follow(self, name: str, body: Json) -> Json:

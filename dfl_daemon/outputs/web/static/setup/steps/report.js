@@ -13,7 +13,7 @@ import { reasonOf, update } from "../state.js";
 import { resultOf } from "./walk.js";
 
 const [MAX_MAP_PX, MAP_HEIGHT_PX] = [640, 400];
-const NODE_STATES = { sound: "Sound", weak: "Weak", silent: "Not heard", changed: "Moved or covered" };
+const NODE_STATES = { sound: "Healthy", weak: "Weak", silent: "Not heard", changed: "Moved or covered" };
 
 let shown = nothing;
 
@@ -74,7 +74,7 @@ function verdict({ zones, outside, nodes, problems }) {
     ? ["fault", `Not passed: ${faults.join("; ")}.`]
     : open
       ? ["warning", `Not complete: ${counted(open, "check was", "checks were")} not made.`]
-      : ["well", "Passed: every zone switched on, nothing was seen from outside, and every node is sound."];
+      : ["well", "Passed: every zone switched on, nothing was seen from outside, and every node is healthy."];
   return html`<p id="verdict" class=${kind}>${text}</p>`;
 }
 

@@ -57,7 +57,7 @@ export const teach = {
         ${numberField("Speed (m/s)", pace.speed_mps, set("speed_mps"), { least: 0.1, most: 2 })}
         ${numberField("Time to the start (s)", pace.delay_s, set("delay_s"), { least: 0, most: 600 })}
       </div>
-      ${earlier("model", "Lessons", "Untaught")}`;
+      ${earlier("model", "Trained models", "Not trained")}`;
   },
 };
 

@@ -13,7 +13,7 @@ export const versions = {
   page() {
     const { problem, versions: kept } = state.file;
     return html`
-      ${problem ? html`<p class="fault" role="alert">The site's file has a mistake. Mend it there, or restore a version. ${sentence(problem)}</p>` : nothing}
+      ${problem ? html`<p class="fault" role="alert">The site's file has a mistake. Correct it there, or restore a version. ${sentence(problem)}</p>` : nothing}
       <p>
         Each save keeps the version that it replaces, and so does restoring one.
         ${isDirty() ? html`<strong>Restoring drops the changes that you have not saved.</strong>` : nothing}
