@@ -23,7 +23,9 @@ class Versions(Generic[Kept]):
 
     def numbered(self, number: int) -> Kept:
         if number >= len(self.paths):
-            raise DflError(f"there is no {self.kind} {number}: the history holds {len(self.paths) - 1}")
+            raise DflError(
+                f"there is no {self.kind} {number}: the list holds {len(self.paths) - 1} earlier ones"
+            )
         return self.read(self.paths[number])
 
     def earlier(self, number: int) -> Kept:

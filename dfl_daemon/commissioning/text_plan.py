@@ -31,7 +31,7 @@ def coverage_plan(config: Config, coverage: Coverage, columns: int = 80) -> str:
         return np.asarray(np.array(list(" #~."))[links_near(coverage.working, spots_m)[1] * inside])
 
     return text_plan(
-        config, columns, marks, ". well covered   ~ weakly covered: no links cross here   # blind"
+        config, columns, marks, ". well covered   ~ weakly covered (links pass, but do not cross)   # blind"
     )
 
 
