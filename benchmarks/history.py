@@ -36,9 +36,9 @@ from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.simulation.wire import packets
 from dfl_daemon.site.config import load_config
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site_state import SiteState
 from dfl_daemon.sources.recorder import described
 from dfl_daemon.tracking.estimate import Estimate, Target
-from dfl_daemon.tracking.site_state import SiteState
 from dfl_drivers.recording import Event, Kind
 from tests.support.browser import chromium
 from tests.support.daemon import dfl, write_site

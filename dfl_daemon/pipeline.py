@@ -9,11 +9,11 @@ from dfl_daemon.errors import DflError
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site_state import SiteState
+from dfl_daemon.snapshot import Snapshot
 from dfl_daemon.tracking.estimate import Estimate
 from dfl_daemon.tracking.estimator import Estimator, make_estimator
 from dfl_daemon.tracking.people import People
-from dfl_daemon.tracking.site_state import SiteState
-from dfl_daemon.tracking.snapshot import Snapshot
 from dfl_drivers.bursts import RoundBursts
 from dfl_drivers.rounds import Round
 

@@ -14,9 +14,9 @@ from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
+from dfl_daemon.snapshot import Snapshot
 from dfl_daemon.sources.files import Recording
 from dfl_daemon.tracking.people import gives_positions
-from dfl_daemon.tracking.snapshot import Snapshot
 from dfl_drivers.rounds import Round
 
 SolverOption = Annotated[

@@ -26,8 +26,8 @@ from dfl_daemon.learning.truth import Truth, read_truth
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.snapshot import Snapshot
 from dfl_daemon.sources.files import open_recording
-from dfl_daemon.tracking.snapshot import Snapshot
 
 
 def plot(

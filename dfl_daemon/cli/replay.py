@@ -23,8 +23,8 @@ from dfl_daemon.outputs.export import exporting
 from dfl_daemon.outputs.payloads import encode, event, positions
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.site.config import Config
+from dfl_daemon.snapshot import Snapshot
 from dfl_daemon.sources.files import open_recording
-from dfl_daemon.tracking.snapshot import Snapshot
 
 
 def replay(

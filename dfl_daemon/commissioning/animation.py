@@ -15,7 +15,7 @@ from dfl_daemon.commissioning.pictures import target_circle, trails, true_spots
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.grid import Grid
-from dfl_daemon.tracking.snapshot import Snapshot
+from dfl_daemon.snapshot import Snapshot
 
 SHORTEST_FRAME_S, LONGEST_FRAME_S = 0.08, 2.0
 TRAIL_FRAMES = 15

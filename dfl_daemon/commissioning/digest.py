@@ -9,8 +9,8 @@ import numpy as np
 
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.site.grid import Grid
+from dfl_daemon.snapshot import Snapshot
 from dfl_daemon.tracking.estimate import Target
-from dfl_daemon.tracking.snapshot import Snapshot
 
 MAX_MOMENTS = 4000
 

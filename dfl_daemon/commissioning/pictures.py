@@ -24,8 +24,8 @@ from dfl_daemon.planning.error import ErrorMap
 from dfl_daemon.planning.plan import GOOD_M
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.zones import LINK_REACH_M
+from dfl_daemon.snapshot import Snapshot
 from dfl_daemon.tracking.estimate import Target
-from dfl_daemon.tracking.snapshot import Snapshot
 
 POOR = {Grade.BLIND: ("#d7301f", "blind"), Grade.THIN: ("#fdcc8a", "weakly covered")}
 HEAT_BLUR_M = 0.15

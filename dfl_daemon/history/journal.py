@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
 from dfl_daemon.history.rows import MAX_SPOT_MS, SITE, Note, NoteKind, Row, Rows, Spot, Stay, Watch
+from dfl_daemon.snapshot import AreaState, Health, Snapshot
 from dfl_daemon.tracking.estimate import Target
-from dfl_daemon.tracking.snapshot import AreaState, Health, Snapshot
 
 # A track gets a new spot once it is this far from the last, and that one is this old.
 SPOT_STEP_CM, SPOT_STEP_MS = 25, 1000

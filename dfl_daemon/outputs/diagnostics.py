@@ -10,8 +10,8 @@ from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.comparison import maybe_lacking
 from dfl_daemon.outputs.payloads import PositionsPayload, iso_time, positions
 from dfl_daemon.outputs.report import Phase, Report
+from dfl_daemon.snapshot import ProblemCode, TamperCode
 from dfl_daemon.tracking.estimate import DisturbanceKind
-from dfl_daemon.tracking.snapshot import ProblemCode, TamperCode
 
 
 class DisturbancePayload(TypedDict):

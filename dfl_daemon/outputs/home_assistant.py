@@ -9,7 +9,7 @@ from dfl_daemon.outputs.payloads import encode
 from dfl_daemon.outputs.requests import Json
 from dfl_daemon.outputs.topics import Message, base_topic
 from dfl_daemon.site.config import Config
-from dfl_daemon.tracking.snapshot import EventType
+from dfl_daemon.snapshot import EventType
 
 BUTTON_DELAY_S = 60  # time to leave the area
 

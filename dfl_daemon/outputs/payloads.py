@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from dfl_daemon.site.config import Config
-from dfl_daemon.tracking.snapshot import Event, EventType, Snapshot
+from dfl_daemon.snapshot import Event, EventType, Snapshot
 
 
 class TargetPayload(TypedDict):

@@ -11,7 +11,7 @@ from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.mesh import Mesh
-from dfl_daemon.tracking.snapshot import ProblemCode, Snapshot
+from dfl_daemon.snapshot import ProblemCode, Snapshot
 
 Phase = Literal["waiting", "capturing"]
 

@@ -6,7 +6,7 @@ from dfl_daemon.outputs import diagnostics
 from dfl_daemon.outputs.payloads import breathing_rate, encode, positions
 from dfl_daemon.outputs.report import Report
 from dfl_daemon.site.config import Config
-from dfl_daemon.tracking.snapshot import AreaState, Snapshot
+from dfl_daemon.snapshot import AreaState, Snapshot
 
 DIAGNOSTICS_EVERY_S = 60.0
 NODES_HEARD_EVERY_S = 5.0  # while they change; a weak node may come and go in every round

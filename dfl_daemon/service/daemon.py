@@ -29,8 +29,8 @@ from dfl_daemon.service.logs import HealthLog
 from dfl_daemon.service.waiting import wait_until_set_up
 from dfl_daemon.service.worker import Worker
 from dfl_daemon.site.config import Config, Draft
+from dfl_daemon.snapshot import Health, ProblemCode, Snapshot
 from dfl_daemon.sources.live import open_inputs
-from dfl_daemon.tracking.snapshot import Health, ProblemCode, Snapshot
 
 CHECK_S = 0.5
 STALLED_S = 4.0

@@ -10,7 +10,7 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 from dfl_daemon.outputs.report import Report
-from dfl_daemon.tracking.snapshot import Health
+from dfl_daemon.snapshot import Health
 
 WINDOW_S = 60.0
 LINES_PER_WINDOW = 10

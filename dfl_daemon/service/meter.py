@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from dfl_daemon.outputs.report import Traffic
 from dfl_daemon.site.mesh import Mesh
-from dfl_daemon.tracking.snapshot import Snapshot
+from dfl_daemon.snapshot import Snapshot
 from dfl_drivers.rounds import RoundDecoder
 
 SAMPLE_S = 1.0

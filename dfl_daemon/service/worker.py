@@ -11,12 +11,12 @@ from typing import TypeVar
 
 import structlog
 
+from dfl_daemon import snapshot as state
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.outputs.report import Phase, Report
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.meter import Meter
 from dfl_daemon.sources.live import make_decoder
-from dfl_daemon.tracking import snapshot as state
 from dfl_daemon.tracking.estimate import Estimate
 from dfl_drivers.recording import Event, Kind
 

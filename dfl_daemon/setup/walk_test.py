@@ -13,7 +13,7 @@ from dfl_daemon.outputs.web import frames
 from dfl_daemon.planning.coverage import Coverage, Grade
 from dfl_daemon.setup.proposals import coverage_json
 from dfl_daemon.site.zone_settings import Zone
-from dfl_daemon.tracking.snapshot import Snapshot
+from dfl_daemon.snapshot import Snapshot
 
 MISSED_AFTER_S = 10.0  # beyond the zone's on delay
 FADING_S = 5.0  # for the tester's own track, once they are outside

@@ -1,1 +1,1 @@
-"""From images to tracks, presence and the state of the site."""
+"""From link changes to tracks and presence."""

@@ -5,9 +5,9 @@ import numpy as np
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.tracking.coverage import SILENT_ROUNDS, SILENT_S
 from dfl_daemon.tracking.estimate import NodeFault
 
+SILENT_S, SILENT_ROUNDS = 3.0, 8  # both must have passed
 CHANGED_DB = 1.0  # on the node's median link: the radio's own step
 CHANGED_RATIO = 5.0  # over the median node's; a person, even beside a node, changes the others' links too
 MIN_PAIRS = 5  # with fewer, one person can block most of a node's links

@@ -13,9 +13,9 @@ from dfl_daemon.simulation.csi import CsiScenario
 from dfl_daemon.simulation.rooms import outdoor, random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.snapshot import UNKNOWN
 from dfl_daemon.sources.live import make_decoder
-from dfl_daemon.tracking.occupancy import EMPTY
-from dfl_daemon.tracking.snapshot import UNKNOWN
+from dfl_daemon.zones.occupancy import EMPTY
 from tests.support.csi import channel, csi_records, csi_site
 from tests.support.sites import Site, square
 

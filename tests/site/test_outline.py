@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from dfl_daemon.simulation.flats import three_rooms
 from dfl_daemon.simulation.rooms import laboratory, random_room
 from dfl_daemon.site.outline import notches
-from dfl_daemon.tracking.occupancy import EMPTY
+from dfl_daemon.zones.occupancy import EMPTY
 from tests.support.sites import Site, square
 
 L = three_rooms().floor.inside

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from pydantic import ValidationError
 
+from dfl_daemon.snapshot import UNKNOWN, AreaState
 from dfl_daemon.tracking.estimate import NodeFault
-from dfl_daemon.tracking.occupancy import EMPTY, HELD
 from dfl_daemon.tracking.people import MIN_LIVE
-from dfl_daemon.tracking.snapshot import UNKNOWN, AreaState
+from dfl_daemon.zones.occupancy import EMPTY, HELD
 from tests.support.sites import Site, square
 
 

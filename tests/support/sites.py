@@ -10,8 +10,8 @@ from dfl_daemon.outputs.report import Report, Traffic
 from dfl_daemon.simulation.rooms import outdoor
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site_state import SiteState
 from dfl_daemon.tracking.estimate import Estimate, Target
-from dfl_daemon.tracking.site_state import SiteState
 
 FLAT_TOML = """# An L of three rooms, with no nodes yet.
 [site]

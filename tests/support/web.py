@@ -16,8 +16,8 @@ from dfl_daemon.outputs.web.output import WebOutput
 from dfl_daemon.site.config import load_config
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.mesh import Mesh
+from dfl_daemon.site_state import SiteState
 from dfl_daemon.tracking.estimate import Estimate, Target
-from dfl_daemon.tracking.site_state import SiteState
 from tests.support.daemon import write_site
 from tests.support.programs import free_port, is_listening, wait_for
 

@@ -7,7 +7,7 @@ import numpy as np
 from dfl_daemon.outputs import diagnostics, payloads
 from dfl_daemon.outputs.report import Report
 from dfl_daemon.site.zone_settings import Area
-from dfl_daemon.tracking.snapshot import AreaState
+from dfl_daemon.snapshot import AreaState
 
 
 def layout(report: Report) -> dict[str, object]:

@@ -8,7 +8,7 @@ from prometheus_client import PROCESS_COLLECTOR, Metric, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from dfl_daemon.outputs.report import Report
-from dfl_daemon.tracking.snapshot import ProblemCode, TamperCode
+from dfl_daemon.snapshot import ProblemCode, TamperCode
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 TOTALS = {

@@ -7,14 +7,14 @@ import numpy as np
 from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.comparison import Comparison
+from dfl_daemon.health.coverage import LAPSE_S, Coverage, Liveness, together
+from dfl_daemon.health.monitor import Monitor
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.floor import Floor
-from dfl_daemon.tracking.coverage import LAPSE_S, Coverage, Liveness, together
+from dfl_daemon.snapshot import Snapshot
 from dfl_daemon.tracking.estimate import Estimate, NodeFault
-from dfl_daemon.tracking.health import Monitor
-from dfl_daemon.tracking.occupancy import Occupancy
-from dfl_daemon.tracking.snapshot import Snapshot
-from dfl_daemon.tracking.visits import Fence, Visits
+from dfl_daemon.zones.occupancy import Occupancy
+from dfl_daemon.zones.visits import Fence, Visits
 from dfl_drivers.rounds import Round
 
 

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Mapping, Set
 
 from dfl_daemon.site.config import Config
+from dfl_daemon.snapshot import UNKNOWN, AreaState
 from dfl_daemon.tracking.estimate import Estimate
-from dfl_daemon.tracking.snapshot import UNKNOWN, AreaState
 
 SITE = ""  # the key of the site's own hold; no zone can have this id
 PLACING_S = 2.0  # presence may come this long before its track does

@@ -9,8 +9,8 @@ from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.outline import maybe_fence
 from dfl_daemon.site.zone_settings import MARGIN_M, Area, Zone
 from dfl_daemon.site.zones import Shapes
+from dfl_daemon.snapshot import Event
 from dfl_daemon.tracking.estimate import Estimate, Target
-from dfl_daemon.tracking.snapshot import Event
 
 Key = tuple[int, str]  # a track's id, and an area's
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from dfl_daemon.snapshot import Event, Health, ProblemCode, TamperCode
 from dfl_daemon.tracking.estimate import Estimate, NodeFault
-from dfl_daemon.tracking.snapshot import Event, Health, ProblemCode, TamperCode
 
 # Rounds are partial just after a start, and that must raise no alarm.
 LOW_COVERAGE_AFTER_S = 2.0

@@ -10,10 +10,10 @@ import shapely
 from dfl_daemon.arrays import Bools
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.site.zone_settings import Zone
+from dfl_daemon.tracking.nodes import SILENT_ROUNDS, SILENT_S
 
 # Each is a time and a number of rounds, of which both must have passed.
 LAPSE_S, LAPSE_ROUNDS = 2.0, 3  # a shorter lapse, as from a round that was cut off, changes nothing
-SILENT_S, SILENT_ROUNDS = 3.0, 8
 CSI_START_S = 15.0  # each logger fills its buffer before it writes anything
 TOGETHER_S = 10.0
 OWN_NODES, OWN_REACH_M = 3, 0.5  # a zone's own nodes are so many nearest to it, and any almost as near

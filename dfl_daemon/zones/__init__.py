@@ -1,0 +1,1 @@
+"""Who is in which zone, and for how long each stays occupied."""
