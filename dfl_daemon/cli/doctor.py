@@ -16,7 +16,7 @@ from dfl_daemon.commissioning.levels import Levels, level_findings
 from dfl_daemon.commissioning.probes import examine, list_ports, maybe_baseline
 from dfl_daemon.commissioning.services import broker_findings, maybe_daemon_findings
 from dfl_daemon.errors import ConfigError
-from dfl_daemon.outputs.broker import as_the_service
+from dfl_daemon.outputs.mqtt.broker import as_the_service
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.site_file import find_site_file

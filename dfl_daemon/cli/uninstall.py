@@ -7,9 +7,9 @@ import aiomqtt
 
 from dfl_daemon.cli.options import ConfigOption, load_site
 from dfl_daemon.errors import DflError
-from dfl_daemon.outputs import broker
-from dfl_daemon.outputs.home_assistant import config_topic
-from dfl_daemon.outputs.topics import Message, base_topic
+from dfl_daemon.outputs.mqtt import broker
+from dfl_daemon.outputs.mqtt.home_assistant import config_topic
+from dfl_daemon.outputs.mqtt.topics import Message, base_topic
 from dfl_daemon.service.client import NoDaemonError, ask
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.site_file import find_site_file

@@ -7,9 +7,9 @@ import aiomqtt
 
 from dfl_daemon.commissioning.findings import Finding, from_message
 from dfl_daemon.errors import ConfigError, DflError
-from dfl_daemon.outputs import broker, home_assistant
-from dfl_daemon.outputs.delivery import OVERDUE_S, Delivery
-from dfl_daemon.outputs.topics import Message, base_topic
+from dfl_daemon.outputs.mqtt import broker, home_assistant
+from dfl_daemon.outputs.mqtt.delivery import OVERDUE_S, Delivery
+from dfl_daemon.outputs.mqtt.topics import Message, base_topic
 from dfl_daemon.service.client import NoDaemonError, ask
 from dfl_daemon.site.config import Config
 

@@ -14,7 +14,7 @@ from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.store import Store, other_nodes
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.outputs import diagnostics
-from dfl_daemon.outputs.mqtt import MqttOutput
+from dfl_daemon.outputs.mqtt.output import MqttOutput
 from dfl_daemon.outputs.report import Output, Report
 from dfl_daemon.outputs.requests import CalibrateRequest, Json, ThingRequest, checked
 from dfl_daemon.outputs.web.context import Editor

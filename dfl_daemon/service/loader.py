@@ -6,7 +6,7 @@ from pathlib import Path
 from dfl_daemon.calibration.drift import Drift
 from dfl_daemon.calibration.store import BASELINE, DRIFT, Store, parse_files
 from dfl_daemon.errors import ConfigError, DflError
-from dfl_daemon.outputs.broker import check_secrets
+from dfl_daemon.outputs.mqtt.broker import check_secrets
 from dfl_daemon.outputs.web.files import read_files
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.limits import check_limits

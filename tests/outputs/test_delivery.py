@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfl_daemon.outputs.delivery import OVERDUE_S, Delivery, Limits
-from dfl_daemon.outputs.topics import Message
+from dfl_daemon.outputs.mqtt.delivery import OVERDUE_S, Delivery, Limits
+from dfl_daemon.outputs.mqtt.topics import Message
 from tests.support.rings import ring_site
 
 TOPICS = st.sampled_from(["dfl/test/motion", "dfl/test/health", "dfl/test/zone/a/count"])

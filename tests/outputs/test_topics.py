@@ -5,11 +5,11 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfl_daemon.outputs import home_assistant
+from dfl_daemon.outputs.mqtt import home_assistant
+from dfl_daemon.outputs.mqtt.topics import Topics
 from dfl_daemon.outputs.payloads import encode
 from dfl_daemon.outputs.report import Traffic
 from dfl_daemon.outputs.schemas import schemas
-from dfl_daemon.outputs.topics import Topics
 from tests.support.sites import Site, square
 
 ZONES = square("zones", "a", 0, 0, 3, "off_delay_s = 3") + square("zones", "b", 2, 2, 3, "on_delay_s = 1")

@@ -14,7 +14,8 @@ from tests.support.web import get
 
 DISCOVERY = "homeassistant/device/dfl_lab/config"
 SAYS_NO_LIMITS = """
-from dfl_daemon.outputs import broker, delivery
+from dfl_daemon.outputs.mqtt import broker
+from dfl_daemon.outputs.mqtt import delivery
 
 broker.ask_limits = lambda settings: delivery.Limits()
 """

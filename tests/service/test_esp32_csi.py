@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from dfl_daemon.errors import ConfigError
-from dfl_daemon.outputs.home_assistant import announcement
+from dfl_daemon.outputs.mqtt.home_assistant import announcement
 from dfl_daemon.simulation.rooms import random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers

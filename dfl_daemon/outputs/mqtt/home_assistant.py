@@ -5,9 +5,9 @@ from functools import cache
 from importlib.metadata import version
 from typing import get_args
 
+from dfl_daemon.outputs.mqtt.topics import Message, base_topic
 from dfl_daemon.outputs.payloads import encode
 from dfl_daemon.outputs.requests import Json
-from dfl_daemon.outputs.topics import Message, base_topic
 from dfl_daemon.site.config import Config
 from dfl_daemon.snapshot import EventType
 

@@ -10,13 +10,14 @@ import aiomqtt
 import structlog
 
 from dfl_daemon.errors import DflError
-from dfl_daemon.outputs import broker, payloads
-from dfl_daemon.outputs.delivery import Limits
-from dfl_daemon.outputs.mqtt_session import Session
+from dfl_daemon.outputs import payloads
+from dfl_daemon.outputs.mqtt import broker
+from dfl_daemon.outputs.mqtt.delivery import Limits
+from dfl_daemon.outputs.mqtt.responder import Responder
+from dfl_daemon.outputs.mqtt.session import Session
+from dfl_daemon.outputs.mqtt.topics import Message, base_topic, will
 from dfl_daemon.outputs.report import Report
 from dfl_daemon.outputs.requests import Handler
-from dfl_daemon.outputs.responder import Responder
-from dfl_daemon.outputs.topics import Message, base_topic, will
 from dfl_daemon.site.config import Config
 
 RETRY_S = 1.0

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import structlog
 
 from dfl_daemon.errors import DflError
+from dfl_daemon.outputs.mqtt.topics import Message, base_topic
 from dfl_daemon.outputs.payloads import encode
 from dfl_daemon.outputs.requests import Handler, Json, ResponsePayload, read_body
-from dfl_daemon.outputs.topics import Message, base_topic
 from dfl_daemon.site.config import Config
 
 REQUESTS = ("status", "calibrate", "clear")

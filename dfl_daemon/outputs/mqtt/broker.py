@@ -17,8 +17,8 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
 from dfl_daemon.errors import ConfigError
-from dfl_daemon.outputs.delivery import Limits
-from dfl_daemon.outputs.topics import Message
+from dfl_daemon.outputs.mqtt.delivery import Limits
+from dfl_daemon.outputs.mqtt.topics import Message
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mqtt_settings import MqttSettings
 

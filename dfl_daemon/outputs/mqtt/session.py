@@ -8,11 +8,12 @@ from contextlib import suppress
 
 import aiomqtt
 
-from dfl_daemon.outputs import broker, home_assistant, payloads
-from dfl_daemon.outputs.delivery import Delivery, Limits
+from dfl_daemon.outputs import payloads
+from dfl_daemon.outputs.mqtt import broker, home_assistant
+from dfl_daemon.outputs.mqtt.delivery import Delivery, Limits
+from dfl_daemon.outputs.mqtt.responder import Responder
+from dfl_daemon.outputs.mqtt.topics import Message, Topics, base_topic
 from dfl_daemon.outputs.report import Report
-from dfl_daemon.outputs.responder import Responder
-from dfl_daemon.outputs.topics import Message, Topics, base_topic
 from dfl_daemon.site.config import Config
 
 HEARTBEAT_S = 2.0

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from dfl_daemon.outputs.topics import AREA_TOPICS, Message, base_topic
+from dfl_daemon.outputs.mqtt.topics import AREA_TOPICS, Message, base_topic
 from dfl_daemon.site.config import Config
 
 OVERDUE_S = 1.5
