@@ -9,10 +9,10 @@ from dfl_daemon.cli.progress import remark
 from dfl_daemon.commissioning.findings import report
 from dfl_daemon.commissioning.floor_review import floor_summary, review_floor
 from dfl_daemon.commissioning.live_links import LiveLinks, live_links
-from dfl_daemon.commissioning.picture_files import require_drawable
 from dfl_daemon.commissioning.review import review, spacing_m, turning
-from dfl_daemon.commissioning.text_plan import coverage_plan, text_plan
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.pictures.files import require_drawable
+from dfl_daemon.pictures.text_plan import coverage_plan, text_plan
 from dfl_daemon.planning.coverage import Coverage, Grade
 from dfl_daemon.site.config import Config, Draft, load_config
 from dfl_daemon.site.floor import Floor
@@ -58,8 +58,8 @@ def check(
         remark(f"Not measured: {obstacle}")
     print(report(findings))
     if output:
-        from dfl_daemon.commissioning.canvas import save
-        from dfl_daemon.commissioning.pictures import coverage_picture
+        from dfl_daemon.pictures.canvas import save
+        from dfl_daemon.pictures.stills import coverage_picture
 
         save(coverage_picture(config, coverage), output)
     if faults := [finding.cause for finding in findings if finding.fault]:

@@ -14,9 +14,9 @@ from dfl_daemon.calibration.store import Calibration, other_nodes
 from dfl_daemon.cli.options import ConfigOption, FormatOption, JsonOption, load_site, seconds_option
 from dfl_daemon.cli.playback import calibration_for, with_options
 from dfl_daemon.cli.progress import remark, report_skipped, tracked
-from dfl_daemon.commissioning.picture_files import replacing, require_drawable
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.learning.truth import Truth, read_truth
+from dfl_daemon.pictures.files import replacing, require_drawable
 from dfl_daemon.reconstruction.person import solver_grid
 from dfl_daemon.research import tables
 from dfl_daemon.research.comparison import Comparison, Trial
@@ -106,7 +106,7 @@ def compare(
                 shown = trial
     _print(comparison, grid, solver_grid(mesh, grid), any(walk.calibration.model for walk in walks), as_json)
     if output and shown:
-        from dfl_daemon.commissioning.canvas import save  # these need the extra
+        from dfl_daemon.pictures.canvas import save  # these need the extra
         from dfl_daemon.research.picture import comparison_picture
 
         save(comparison_picture(config, grid, comparison.scores, shown), output)

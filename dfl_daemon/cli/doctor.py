@@ -10,11 +10,11 @@ import typer
 from dfl_daemon.calibration.store import parse_files
 from dfl_daemon.cli.options import ConfigOption, FormatOption, JsonOption, finite, load_site
 from dfl_daemon.cli.progress import progress_bar, report_skipped, tracked
-from dfl_daemon.commissioning.diagnosis import Diagnosis
 from dfl_daemon.commissioning.findings import report
-from dfl_daemon.commissioning.levels import Levels, level_findings
-from dfl_daemon.commissioning.probes import examine, list_ports, maybe_baseline
-from dfl_daemon.commissioning.services import broker_findings, maybe_daemon_findings
+from dfl_daemon.doctor.diagnosis import Diagnosis
+from dfl_daemon.doctor.levels import Levels, level_findings
+from dfl_daemon.doctor.probes import examine, list_ports, maybe_baseline
+from dfl_daemon.doctor.services import broker_findings, maybe_daemon_findings
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.outputs.mqtt.broker import as_the_service
 from dfl_daemon.site.config import Config

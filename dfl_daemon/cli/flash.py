@@ -11,7 +11,7 @@ import typer
 
 from dfl_daemon.cli.options import ConfigOption, load_site
 from dfl_daemon.cli.progress import remark
-from dfl_daemon.commissioning.probes import list_ports
+from dfl_daemon.doctor.probes import list_ports
 from dfl_daemon.errors import ConfigError, DflError, missing_extra
 from dfl_daemon.flashing import steps
 from dfl_daemon.flashing.image import Image, read_image

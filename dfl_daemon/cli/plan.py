@@ -12,9 +12,9 @@ from dfl_daemon.cli.options import ConfigOption, JsonOption, PictureOption, plan
 from dfl_daemon.cli.progress import remark
 from dfl_daemon.commissioning.findings import Finding, named, report
 from dfl_daemon.commissioning.floor_review import floor_summary, review_floor
-from dfl_daemon.commissioning.picture_files import require_drawable
-from dfl_daemon.commissioning.text_plan import error_plan
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.pictures.files import require_drawable
+from dfl_daemon.pictures.text_plan import error_plan
 from dfl_daemon.planning.error import ErrorMap, expected_error
 from dfl_daemon.planning.plan import GOOD_M, LEAST_NODES, Plan, plan_site
 from dfl_daemon.site.config import MAX_NODES, Config
@@ -69,8 +69,8 @@ def plan(
         if findings := [*review_floor(draft), *_shortfall(draft, proposal, count)]:
             print(report(findings))
     if output:
-        from dfl_daemon.commissioning.canvas import save
-        from dfl_daemon.commissioning.pictures import error_picture
+        from dfl_daemon.pictures.canvas import save
+        from dfl_daemon.pictures.stills import error_picture
 
         save(error_picture(planned, proposal.error), output)
     if not write:

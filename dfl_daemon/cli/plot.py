@@ -20,9 +20,9 @@ from dfl_daemon.cli.playback import (
     with_options,
 )
 from dfl_daemon.cli.progress import remark, report_skipped, tracked
-from dfl_daemon.commissioning.digest import Digest, TimeOfDay
-from dfl_daemon.commissioning.picture_files import STILLS, replacing, require_drawable
 from dfl_daemon.learning.truth import Truth, read_truth
+from dfl_daemon.pictures.digest import Digest, TimeOfDay
+from dfl_daemon.pictures.files import STILLS, replacing, require_drawable
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
@@ -103,7 +103,11 @@ def _draw(
     truth: Truth,
     time_of_day: TimeOfDay,
 ) -> None:
-    from dfl_daemon.commissioning import animation, canvas, pictures  # they need the extra
+    from dfl_daemon.pictures import (
+        animation,  # they need the extra
+        canvas,  # they need the extra
+        stills,  # they need the extra
+    )
 
     if output.suffix.lower() == ".gif":
         with replacing(output) as file:
@@ -115,5 +119,5 @@ def _draw(
         if at and (at.past_s(snapshot.t_s) <= 0 or not shown):
             shown = snapshot
     canvas.save(
-        pictures.recording_picture(config, digest, shown or digest.clearest(), truth, time_of_day), output
+        stills.recording_picture(config, digest, shown or digest.clearest(), truth, time_of_day), output
     )

@@ -1,1 +1,1 @@
-"""Setting a site up: its first file, its coverage, the diagnosis of its gateway, and pictures."""
+"""Setting a site up: its first file, the review of that file, and a walk that teaches the room."""

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dfl_daemon.commissioning.canvas import TRACKS, draw_cells, draw_site, new_figure
-from dfl_daemon.commissioning.pictures import true_spots
 from dfl_daemon.learning.accuracy import Score
+from dfl_daemon.pictures.canvas import TRACKS, draw_cells, draw_site, new_figure
+from dfl_daemon.pictures.stills import true_spots
 from dfl_daemon.research.comparison import Trial
 from dfl_daemon.research.methods import METHODS, Method
 from dfl_daemon.site.config import Config

@@ -10,9 +10,9 @@ from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.calibration.store import Store
 from dfl_daemon.calibration.versions import Versions, baselines, models
-from dfl_daemon.commissioning.probes import examine, list_ports
-from dfl_daemon.commissioning.services import maybe_daemon_findings
 from dfl_daemon.commissioning.teaching import calibration_for_route, figures, guided, keep, learn_route
+from dfl_daemon.doctor.probes import examine, list_ports
+from dfl_daemon.doctor.services import maybe_daemon_findings
 from dfl_daemon.errors import DflError
 from dfl_daemon.learning.route import Leg
 from dfl_daemon.outputs.requests import CalibrateRequest, Json

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfl_daemon.commissioning.diagnosis import diagnose
-from dfl_daemon.commissioning.levels import Levels, level_findings
-from dfl_daemon.commissioning.probes import Port, data_port_beside
 from dfl_daemon.commissioning.template import read_nodes
+from dfl_daemon.doctor.diagnosis import diagnose
+from dfl_daemon.doctor.levels import Levels, level_findings
+from dfl_daemon.doctor.probes import Port, data_port_beside
 from dfl_daemon.simulation import rooms
 from dfl_daemon.simulation.csi import CsiScenario
 from dfl_daemon.simulation.faults import Covered, Dead

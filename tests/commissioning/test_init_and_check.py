@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from dfl_daemon.commissioning.review import review, turning
 from dfl_daemon.commissioning.template import read_nodes, round_rectangle, site_text
-from dfl_daemon.commissioning.text_plan import coverage_plan
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.pictures.text_plan import coverage_plan
 from dfl_daemon.planning.coverage import Coverage, Grade, links_near
 from dfl_daemon.simulation.rooms import PAPER_ROOMS, laboratory, random_room
 from dfl_daemon.site.config import Config, load_config

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from dfl_daemon.commissioning.digest import MAX_MOMENTS, Digest
-from dfl_daemon.commissioning.pictures import recording_picture, trails
 from dfl_daemon.learning.truth import Truth
+from dfl_daemon.pictures.digest import MAX_MOMENTS, Digest
+from dfl_daemon.pictures.stills import recording_picture, trails
 from dfl_daemon.simulation.logs import write_link_table
 from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.rooms import outdoor

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from dfl_daemon.commissioning.diagnosis import diagnose
+from dfl_daemon.doctor.diagnosis import diagnose
 from dfl_daemon.flashing.key import make_key
 from dfl_daemon.simulation.gateway import Gateway
 from dfl_daemon.simulation.wire import Chunk

@@ -14,7 +14,7 @@ import tty
 import pytest
 
 from dfl_daemon.cli import flash as command
-from dfl_daemon.commissioning.probes import Port
+from dfl_daemon.doctor.probes import Port
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.flashing import steps
 from dfl_daemon.flashing.image import read_image

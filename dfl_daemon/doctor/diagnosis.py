@@ -11,11 +11,11 @@ from itertools import pairwise
 import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.commissioning.boards import Boards
 from dfl_daemon.commissioning.findings import Finding, named
-from dfl_daemon.commissioning.framing import Framing, framing_findings
-from dfl_daemon.commissioning.levels import Levels, level_findings
 from dfl_daemon.commissioning.review import DEFAULT_PAYLOAD_NODES, payload_fix
+from dfl_daemon.doctor.boards import Boards
+from dfl_daemon.doctor.framing import Framing, framing_findings
+from dfl_daemon.doctor.levels import Levels, level_findings
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.csi_settings import CsiSource
 from dfl_daemon.site.firmware_settings import ESP32_RING

@@ -12,7 +12,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import Polygon
 
 from dfl_daemon.arrays import Floats
-from dfl_daemon.commissioning.picture_files import replacing
+from dfl_daemon.pictures.files import replacing
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.floor import Floor, segments_of
 from dfl_daemon.site.grid import Grid

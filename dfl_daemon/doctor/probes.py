@@ -11,11 +11,11 @@ from serial.tools.list_ports import comports
 
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.store import Store, parse_files
-from dfl_daemon.commissioning.boards import maybe_readable_key
-from dfl_daemon.commissioning.diagnosis import Diagnosis, diagnose
 from dfl_daemon.commissioning.findings import Finding, from_message
-from dfl_daemon.commissioning.framing import BAUDS, UNREADABLE, is_framed
 from dfl_daemon.commissioning.template import PLACEHOLDER_PORT
+from dfl_daemon.doctor.boards import maybe_readable_key
+from dfl_daemon.doctor.diagnosis import Diagnosis, diagnose
+from dfl_daemon.doctor.framing import BAUDS, UNREADABLE, is_framed
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.service.client import ask
 from dfl_daemon.service.feed import open_feed

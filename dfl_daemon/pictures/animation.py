@@ -9,10 +9,10 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.lines import Line2D
 from PIL import GifImagePlugin, Image
 
-from dfl_daemon.commissioning.canvas import draw_cells, draw_site, new_figure, track_colour
-from dfl_daemon.commissioning.digest import Moment, TimeOfDay
-from dfl_daemon.commissioning.pictures import target_circle, trails, true_spots
 from dfl_daemon.learning.truth import Truth
+from dfl_daemon.pictures.canvas import draw_cells, draw_site, new_figure, track_colour
+from dfl_daemon.pictures.digest import Moment, TimeOfDay
+from dfl_daemon.pictures.stills import target_circle, trails, true_spots
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.snapshot import Snapshot

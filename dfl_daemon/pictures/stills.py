@@ -16,9 +16,9 @@ from matplotlib.ticker import LogLocator, MaxNLocator
 from scipy.ndimage import gaussian_filter
 
 from dfl_daemon.arrays import Floats
-from dfl_daemon.commissioning.canvas import INK, draw_cells, draw_site, new_figure, track_colour
-from dfl_daemon.commissioning.digest import Digest, Moment, TimeOfDay
 from dfl_daemon.learning.truth import Truth
+from dfl_daemon.pictures.canvas import INK, draw_cells, draw_site, new_figure, track_colour
+from dfl_daemon.pictures.digest import Digest, Moment, TimeOfDay
 from dfl_daemon.planning.coverage import Coverage, Grade
 from dfl_daemon.planning.error import ErrorMap
 from dfl_daemon.planning.plan import GOOD_M

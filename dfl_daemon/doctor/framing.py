@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from dfl_daemon.commissioning.boards import maybe_format_findings
 from dfl_daemon.commissioning.findings import Finding
+from dfl_daemon.doctor.boards import maybe_format_findings
 from dfl_daemon.site.config import MAX_NODES, Config
 from dfl_drivers import multispin
 from dfl_drivers.bare import BareDecoder
