@@ -20,8 +20,9 @@ from dfl_daemon.site.config import Config
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.sources.live import make_decoder, open_inputs
 from dfl_daemon.sources.recorder import Recorder
-from dfl_drivers import bare, intel5300, multispin, tinyos
+from dfl_drivers import intel5300
 from dfl_drivers.csi.logs import READ_BYTES
+from dfl_drivers.packets import bare, multispin, tinyos
 
 LINE_BYTES_PER_S = 5760  # 57,600 baud
 SLOT_S = 0.009

@@ -39,7 +39,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site_state import SiteState
 from dfl_daemon.sources.recorder import described
 from dfl_daemon.tracking.estimate import Estimate, Target
-from dfl_drivers.recording import Event, Kind
+from dfl_drivers.files.recording import Event, Kind
 from tests.support.browser import chromium
 from tests.support.daemon import dfl, write_site
 from tests.support.history import history

@@ -21,7 +21,7 @@ from dfl_daemon.site.grid import CELL_M
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.tracking.estimator import make_estimator
-from dfl_drivers.delimited import read_table
+from dfl_drivers.files.delimited import read_table
 from dfl_drivers.rounds import Round
 
 DATA = Path(os.environ.get("DFL_DATA", Path(__file__).parents[2] / "shared" / "data"))

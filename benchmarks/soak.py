@@ -55,7 +55,7 @@ def run_daemon(site_file, clock, published, failing):
     """`dfl run`, on the shared clock, with a solver that fails on request."""
     from dfl_daemon import cli, pipeline
     from dfl_daemon.service import calibrator, daemon, keeper, worker
-    from dfl_drivers import inputs
+    from dfl_drivers.ports import inputs
 
     for module in (inputs, worker, keeper, calibrator):
         module.time = SimpleNamespace(monotonic=lambda: clock[0], time=lambda: clock[0] + clock[1])

@@ -19,7 +19,7 @@ from dfl_daemon.flashing.key import KEY_FILE, make_key, maybe_key
 from dfl_daemon.flashing.plan import RingPlan
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.firmware_settings import ESP32_RING
-from dfl_drivers.inputs import POLL_S
+from dfl_drivers.ports.inputs import POLL_S
 
 
 def flash(

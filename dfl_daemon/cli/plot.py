@@ -103,11 +103,7 @@ def _draw(
     truth: Truth,
     time_of_day: TimeOfDay,
 ) -> None:
-    from dfl_daemon.pictures import (
-        animation,  # they need the extra
-        canvas,  # they need the extra
-        stills,  # they need the extra
-    )
+    from dfl_daemon.pictures import animation, canvas, stills  # they need the extra
 
     if output.suffix.lower() == ".gif":
         with replacing(output) as file:

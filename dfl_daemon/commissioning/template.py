@@ -11,8 +11,8 @@ from pydantic import ValidationError
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.site.config import MAX_NODES, Node
 from dfl_daemon.site.firmware_settings import ESP32_RING
-from dfl_drivers.delimited import read_table, usual_width
 from dfl_drivers.errors import DriverError
+from dfl_drivers.files.delimited import read_table, usual_width
 
 MAX_LIST_BYTES = 128 << 10
 PLACEHOLDER_PORT = "/dev/serial/by-id/YOUR-GATEWAY-if01-port0"

@@ -11,7 +11,7 @@ from dfl_daemon.flashing.key import KEY_FILE, maybe_key
 from dfl_daemon.flashing.plan import RingPlan
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.firmware_settings import ESP32_RING
-from dfl_drivers.esp32_ring import Esp32RingDecoder, Status, maybe_error, maybe_status
+from dfl_drivers.packets.esp32_ring import Esp32RingDecoder, Status, maybe_error, maybe_status
 from dfl_firmware import wire
 
 MOST_STRAGGLERS = 18  # the passes for which nodes may go on after their gateway has restarted

@@ -22,9 +22,9 @@ from dfl_daemon.site.firmware_settings import ESP32_RING
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder, rss_encoding
 from dfl_drivers.bursts import SILENT_AFTER_BURSTS
+from dfl_drivers.files.recording import Event
 from dfl_drivers.packets import Packet
-from dfl_drivers.recording import Event
-from dfl_drivers.rss import RssEncoding
+from dfl_drivers.packets.rss import RssEncoding
 
 BITS_A_BYTE = 10  # 8N1
 FULL_LINE = 0.85

@@ -11,11 +11,10 @@ import numpy as np
 from dfl_daemon.commissioning.findings import Finding
 from dfl_daemon.doctor.boards import maybe_format_findings
 from dfl_daemon.site.config import MAX_NODES, Config
-from dfl_drivers import multispin
-from dfl_drivers.bare import BareDecoder
-from dfl_drivers.packets import PacketDecoder
-from dfl_drivers.rss import RssEncoding
-from dfl_drivers.tinyos import TinyOsDecoder
+from dfl_drivers.packets import PacketDecoder, multispin
+from dfl_drivers.packets.bare import BareDecoder
+from dfl_drivers.packets.rss import RssEncoding
+from dfl_drivers.packets.tinyos import TinyOsDecoder
 
 SAMPLE_BYTES = 1 << 16  # enough for three passes of the largest ring
 ENOUGH = 4  # packets; noise never gives so many

@@ -22,8 +22,8 @@ from dfl_daemon.service.feed import open_feed
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_drivers.errors import DriverError
-from dfl_drivers.ports import read_port
-from dfl_drivers.recording import Event, Kind
+from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.ports.serial_port import read_port
 
 BY_ID = Path("/dev/serial/by-id")
 TWO_PORT_FTDI = 0x0403, 0x6010  # a MIB520 has one, and so have many other boards

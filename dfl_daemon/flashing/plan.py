@@ -8,7 +8,7 @@ from importlib.resources import files
 from typing import Self
 
 from dfl_daemon.site.config import Config
-from dfl_drivers.esp32_ring import Status, roster_id
+from dfl_drivers.packets.esp32_ring import Status, roster_id
 
 FIRST_EPOCH_UNIX_S = 1_767_225_600  # the start of 2026
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from dfl_daemon.errors import DflError
 from dfl_daemon.flashing.image import Image
 from dfl_drivers.errors import DriverError
-from dfl_drivers.esp32_ring import Status, maybe_error, maybe_status
-from dfl_drivers.inputs import POLL_S
-from dfl_drivers.ports import read_port
+from dfl_drivers.packets.esp32_ring import Status, maybe_error, maybe_status
+from dfl_drivers.ports.inputs import POLL_S
+from dfl_drivers.ports.serial_port import read_port
 from dfl_firmware.wire import BAUD
 
 TOOLS = ("esptool", "mpremote")

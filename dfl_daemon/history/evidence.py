@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, takewhile
 
 from dfl_daemon.history.rows import Chunk, Clip
-from dfl_drivers.recording import Event, Header, Kind, encode_clock, encode_event, encode_header
+from dfl_drivers.files.recording import Event, Header, Kind, encode_clock, encode_event, encode_header
 
 BEFORE_S = AFTER_S = 60.0
 MAX_CLIP_S = 600.0  # after this, a further reason starts another clip

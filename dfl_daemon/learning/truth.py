@@ -10,8 +10,8 @@ import numpy as np
 from dfl_daemon.arrays import Floats
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
-from dfl_drivers.delimited import Record, read_rows, read_table
 from dfl_drivers.errors import DriverError
+from dfl_drivers.files.delimited import Record, read_rows, read_table
 
 NOBODY = 0  # the person whose rows, in pairs, mark empty spans
 MAX_OUTSIDE_M = 5.0

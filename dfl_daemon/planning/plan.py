@@ -17,7 +17,7 @@ from dfl_daemon.site.firmware_settings import ESP32_RING
 from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.floor_settings import ON_WALL_M
 from dfl_daemon.site.zone_settings import Corners
-from dfl_drivers import esp32_ring
+from dfl_drivers.packets import esp32_ring
 
 GOOD_M = 0.45  # a zone is covered if the expected error is at most this
 GOOD_SHARE = 0.95  # in this much of it

@@ -13,7 +13,7 @@ from dfl_daemon.outputs.requests import MAX_REQUEST_BYTES, Json, read_body
 from dfl_daemon.service.client import ANSWER_S, SOCKET_NAME, socket_address
 from dfl_daemon.service.feed import to_wire
 from dfl_daemon.service.worker import Worker
-from dfl_drivers.recording import Event
+from dfl_drivers.files.recording import Event
 
 MAX_UNREAD_BYTES = 8 << 20
 MAX_UNSENT_READS = 10_000

@@ -12,7 +12,7 @@ from dfl_daemon.service.client import Json, NoDaemonError, ask, replies
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder, open_inputs
-from dfl_drivers.recording import Event, Kind
+from dfl_drivers.files.recording import Event, Kind
 from dfl_drivers.rounds import Round
 
 TICK_S = 0.1

@@ -24,7 +24,7 @@ from dfl_daemon.outputs.requests import Request
 from dfl_daemon.service.worker import Worker
 from dfl_daemon.site.config import Config
 from dfl_daemon.sources.recorder import described
-from dfl_drivers.recording import Event
+from dfl_drivers.files.recording import Event
 
 WRITE_EVERY_S = 5.0
 TICK_S = 0.25

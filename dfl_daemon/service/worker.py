@@ -18,7 +18,7 @@ from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.meter import Meter
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.tracking.estimate import Estimate
-from dfl_drivers.recording import Event, Kind
+from dfl_drivers.files.recording import Event, Kind
 
 TICK_S = 0.1
 BURST_SOLVING_S = 1.0  # for so long after a read, each of its rounds gets a solve

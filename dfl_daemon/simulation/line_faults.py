@@ -9,7 +9,7 @@ import numpy as np
 
 from dfl_daemon.simulation.scenario import SERIAL_BYTES_S
 from dfl_daemon.simulation.wire import Chunk
-from dfl_drivers import tinyos
+from dfl_drivers.packets import tinyos
 
 QUEUE_PACKETS = 12  # in TinyOS's BaseStation
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from dfl_daemon.arrays import Floats
 from dfl_daemon.simulation.scenario import SERIAL_BYTES_S, Scenario, ticks
-from dfl_drivers import bare, multispin, tinyos
+from dfl_drivers.packets import bare, multispin, tinyos
 from dfl_drivers.rounds import ring_links
 
 WireFormat = Literal["tinyos", "bare", "multispin"]

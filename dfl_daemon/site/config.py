@@ -20,7 +20,7 @@ from dfl_daemon.site.site_file import read_tables, state_dir_of
 from dfl_daemon.site.source_settings import SourceSettings, recorded_source
 from dfl_daemon.site.web_settings import WebSettings
 from dfl_daemon.site.zone_settings import Area, SiteSettings, Zone
-from dfl_drivers import esp32_ring
+from dfl_drivers.packets import esp32_ring
 
 MAX_NODES = 128
 MAX_ZONES = 256

@@ -17,10 +17,10 @@ from dfl_drivers import esp32_csi, intel5300
 from dfl_drivers.csi.radio import Radio
 from dfl_drivers.csi.senders import Sender, Senders
 from dfl_drivers.esp32_csi.port import read_lines
-from dfl_drivers.inputs import Reads
 from dfl_drivers.intel5300.encoding import INJECTION_ADDRESS
 from dfl_drivers.intel5300.privacy import read_stripped
-from dfl_drivers.log_inputs import FileFollower, listen
+from dfl_drivers.ports.inputs import Reads
+from dfl_drivers.ports.log_inputs import FileFollower, listen
 
 
 class Link(Section):

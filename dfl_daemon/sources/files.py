@@ -18,11 +18,11 @@ from dfl_daemon.site.config import Config
 from dfl_daemon.site.csi_settings import CsiSource
 from dfl_daemon.site.source_settings import CSI_FORMATS
 from dfl_daemon.sources.live import make_decoder, rss_encoding
-from dfl_drivers import packet_logs
 from dfl_drivers.csi.logs import Log, read_logs
-from dfl_drivers.delimited import read_rows
 from dfl_drivers.errors import DriverError
-from dfl_drivers.recording import MAGIC, Event, Kind, maybe_zero_unix_s, read_recording
+from dfl_drivers.files import packet_logs
+from dfl_drivers.files.delimited import read_rows
+from dfl_drivers.files.recording import MAGIC, Event, Kind, maybe_zero_unix_s, read_recording
 from dfl_drivers.rounds import Round
 
 FILE_FORMATS = ("dfl", "packet-csv", "link-table", *CSI_FORMATS)

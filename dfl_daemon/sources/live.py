@@ -9,18 +9,18 @@ from dfl_daemon.site.config import Config
 from dfl_daemon.site.csi_settings import CsiSource
 from dfl_daemon.site.ring_settings import SERIAL_FORMATS, LogSource, RingSource
 from dfl_daemon.site.source_settings import SourceSettings
-from dfl_drivers.bare import BareDecoder
 from dfl_drivers.csi.live import CsiDecoder
 from dfl_drivers.errors import DriverError
-from dfl_drivers.esp32_ring import Esp32RingDecoder
-from dfl_drivers.inputs import Reads, reading
-from dfl_drivers.multispin import MultiSpinDecoder
 from dfl_drivers.packets import PacketDecoder
-from dfl_drivers.ports import read_port
-from dfl_drivers.ring import RingDecoder, RoundAssembler
+from dfl_drivers.packets.bare import BareDecoder
+from dfl_drivers.packets.esp32_ring import Esp32RingDecoder
+from dfl_drivers.packets.multispin import MultiSpinDecoder
+from dfl_drivers.packets.rss import RssEncoding
+from dfl_drivers.packets.tinyos import TinyOsDecoder
+from dfl_drivers.ports.inputs import Reads, reading
+from dfl_drivers.ports.serial_port import read_port
+from dfl_drivers.ring.decoder import RingDecoder, RoundAssembler
 from dfl_drivers.rounds import RoundDecoder
-from dfl_drivers.rss import RssEncoding
-from dfl_drivers.tinyos import TinyOsDecoder
 
 __all__ = ["RoundDecoder", "make_decoder", "open_inputs", "rss_encoding"]
 

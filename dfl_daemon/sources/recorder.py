@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.config import Config
-from dfl_drivers.recording import Header, Kind, encode_clock, encode_event, encode_header
+from dfl_drivers.files.recording import Header, Kind, encode_clock, encode_event, encode_header
 
 # Only what decoding needs: no secrets, and nothing about this machine.
 _KEPT = {"nodes", "source"}

@@ -9,7 +9,7 @@ from pathlib import Path
 from dfl_daemon.calibration.store import Store
 from dfl_daemon.site.config import Config
 from dfl_daemon.sources.recorder import Recorder
-from dfl_drivers.recording import MAGIC, Event, Kind
+from dfl_drivers.files.recording import MAGIC, Event, Kind
 
 CLOCK_SLACK_S = 0.05
 

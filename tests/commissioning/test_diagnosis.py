@@ -22,9 +22,9 @@ from dfl_daemon.simulation.wire import Chunk, packets, reports
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
-from dfl_drivers import bare, tinyos
-from dfl_drivers.recording import Event, Kind
-from dfl_drivers.rss import RssEncoding
+from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.packets import bare, tinyos
+from dfl_drivers.packets.rss import RssEncoding
 from tests.support.rings import shortened
 
 LAB = rooms.laboratory()

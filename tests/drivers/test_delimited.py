@@ -3,8 +3,8 @@ import io
 import numpy as np
 import pytest
 
-from dfl_drivers.delimited import MAX_LINE_CELLS, MAX_LINE_CHARACTERS, read_rows, read_table
 from dfl_drivers.errors import DriverError
+from dfl_drivers.files.delimited import MAX_LINE_CELLS, MAX_LINE_CHARACTERS, read_rows, read_table
 
 
 @pytest.fixture

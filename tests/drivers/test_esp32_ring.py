@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfl_drivers.esp32_ring import Esp32RingDecoder, Status, maybe_error, maybe_status, roster_id
+from dfl_drivers.packets.esp32_ring import Esp32RingDecoder, Status, maybe_error, maybe_status, roster_id
 from dfl_firmware import wire
 
 IDS = (4, 9, 200)

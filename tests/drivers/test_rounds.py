@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dfl_daemon.sources.live import make_decoder
-from dfl_drivers import multispin
+from dfl_drivers.packets import multispin
 from tests.support.rings import ENCODERS, SLOT_S, as_links, heard_dbm, packets_of, play, ring_site
 
 HEARD, OTHER = heard_dbm(8), heard_dbm(8, seed=1)

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dfl_drivers import tinyos
-from dfl_drivers.bare import BareDecoder
-from dfl_drivers.multispin import MultiSpinDecoder
-from dfl_drivers.rss import CC2420, RssEncoding
-from dfl_drivers.tinyos import Network, TinyOsDecoder
+from dfl_drivers.packets import tinyos
+from dfl_drivers.packets.bare import BareDecoder
+from dfl_drivers.packets.multispin import MultiSpinDecoder
+from dfl_drivers.packets.rss import CC2420, RssEncoding
+from dfl_drivers.packets.tinyos import Network, TinyOsDecoder
 from tests.support.rings import heard_dbm, packets_of, pieces, shortened
 
 DECODERS = {"tinyos": TinyOsDecoder, "bare": BareDecoder, "multispin": MultiSpinDecoder}

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from dfl_drivers.esp32_ring import Esp32RingDecoder
+from dfl_drivers.packets.esp32_ring import Esp32RingDecoder
 from tests.support.board_trials import END_S, FAULT_S, FAULTS, follow_a_walker
 from tests.support.boards import KEY, OTHER_KEY, Bench, living_room
 

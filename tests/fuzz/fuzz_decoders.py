@@ -18,14 +18,15 @@ with atheris.instrument_imports(include=["dfl_drivers", "dfl_daemon.sources"]):
     from dfl_daemon.errors import DflError
     from dfl_daemon.sources.files import open_recording
     from dfl_daemon.sources.live import make_decoder
-    from dfl_drivers import recording, tinyos
-    from dfl_drivers.delimited import read_table
     from dfl_drivers.errors import DriverError
     from dfl_drivers.esp32_csi.lines import MAX_LINE_BYTES
     from dfl_drivers.esp32_csi.port import LineStripper
-    from dfl_drivers.esp32_ring import roster_id
+    from dfl_drivers.files import recording
+    from dfl_drivers.files.delimited import read_table
     from dfl_drivers.intel5300 import RecordDecoder, encode_frame
     from dfl_drivers.intel5300.privacy import Stripper
+    from dfl_drivers.packets import tinyos
+    from dfl_drivers.packets.esp32_ring import roster_id
     from dfl_firmware import wire
     from tests.support.csi import OURS, channel, csi_records, csi_site
     from tests.support.esp32_csi import FORMATS, board_site, decoded, line, spectrum

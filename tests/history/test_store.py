@@ -16,7 +16,7 @@ from dfl_daemon.history.evidence import Evidence, pack, unpack
 from dfl_daemon.history.reading import reading
 from dfl_daemon.history.rows import LASTING, Clip
 from dfl_daemon.history.times import iso
-from dfl_drivers.recording import Event, Kind
+from dfl_drivers.files.recording import Event, Kind
 from tests.support.history import ZONES, Past, time_zone, unix_s
 from tests.support.sites import Site, square
 

@@ -10,7 +10,7 @@ import pytest
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.sources.tape import Tape
-from dfl_drivers.recording import Event, Kind
+from dfl_drivers.files.recording import Event, Kind
 from tests.support.history import command, time_zone
 from tests.support.rings import heard_dbm, packets_of, ring_site
 

@@ -28,7 +28,7 @@ from dfl_daemon.site.history_settings import HistorySettings
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.sources.recorder import Recorder, described
-from dfl_drivers.recording import Event, Kind
+from dfl_drivers.files.recording import Event, Kind
 from tests.support.daemon import write_site
 
 ROOM = Room("sample", perimeter(3, 3, np.arange(8) / 8), OUTDOORS)

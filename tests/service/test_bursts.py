@@ -9,9 +9,9 @@ from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.worker import TICK_S, Worker
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder
+from dfl_drivers.files.recording import Event, Kind
 from dfl_drivers.intel5300 import encode
 from dfl_drivers.intel5300.privacy import Stripper
-from dfl_drivers.recording import Event, Kind
 from tests.support.csi import channel, csi_site
 
 BUFFER_BYTES, LOGGED_S = 4096, 200

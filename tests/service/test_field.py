@@ -9,7 +9,7 @@ import numpy as np
 
 from dfl_daemon.simulation.gateway import Gateway
 from dfl_daemon.simulation.wire import Chunk
-from dfl_drivers import tinyos
+from dfl_drivers.packets import tinyos
 from tests.support.broker import Broker, Subscriber
 from tests.support.daemon import Daemon, write_site
 

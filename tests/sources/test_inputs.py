@@ -14,10 +14,10 @@ from pydantic import ValidationError
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.sources.live import make_decoder, open_inputs
 from dfl_daemon.sources.recorder import Recorder
-from dfl_drivers import ports
 from dfl_drivers.csi.senders import Sender
 from dfl_drivers.intel5300 import RecordDecoder, encode_frame
 from dfl_drivers.intel5300.privacy import Stripper
+from dfl_drivers.ports import serial_port
 from tests.support.csi import OURS, STRANGER, channel, csi_records, csi_site
 from tests.support.rings import pieces, ring_site
 
@@ -106,7 +106,7 @@ def test_a_socket_reconnects_after_a_close_and_after_silence(monkeypatch):
                 gateway.sendall(EVERY_BYTE)
                 seen.wait(lambda: seen.data == EVERY_BYTE)
             seen.wait(lambda: "disconnected" in str(seen.states))
-            monkeypatch.setattr(ports, "RECONNECT_AFTER_SILENCE_S", 0.1)
+            monkeypatch.setattr(serial_port, "RECONNECT_AFTER_SILENCE_S", 0.1)
             with server.accept()[0], server.accept()[0]:
                 assert seen.states[2:] == [None]
 

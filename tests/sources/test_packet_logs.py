@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from benchmarks.recordings import Suite
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.sources.files import open_recording
-from dfl_drivers.log_clock import RoundClock
+from dfl_drivers.files.log_clock import RoundClock
 from tests.support.rings import as_links, assert_same_rounds, heard_dbm, ring_site
 
 HEARD = heard_dbm(4)

@@ -9,7 +9,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.sources.recorder import Recorder
-from dfl_drivers.recording import MAGIC
+from dfl_drivers.files.recording import MAGIC
 from tests.support.csi import csi_records, csi_site
 from tests.support.rings import ENCODERS, assert_same_rounds, heard_dbm, packets_of, pieces, ring_site
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from dfl_daemon.site.config import Config
-from dfl_drivers import bare, multispin, tinyos
+from dfl_drivers.packets import bare, multispin, tinyos
 
 SLOT_S = 0.009
 ENCODERS = {

@@ -11,8 +11,8 @@ from collections.abc import Collection
 from contextlib import closing
 
 from dfl_drivers.esp32_csi.lines import MARK, MAX_LINE_BYTES
-from dfl_drivers.inputs import Reads
-from dfl_drivers.ports import read_port
+from dfl_drivers.ports.inputs import Reads
+from dfl_drivers.ports.serial_port import read_port
 
 GATHER_S = 0.15  # lines are much cheaper to decode many at a time
 UNREAD_BYTES = 3072  # of the 4,096 that Linux holds for a port before it stops the flow

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import closing
 
 from dfl_drivers.csi.senders import NO_LINK, Sender, Senders, SenderSorter
-from dfl_drivers.inputs import Reads
 from dfl_drivers.intel5300.encoding import encode_frame, encode_record
 from dfl_drivers.intel5300.framing import Framer
 from dfl_drivers.intel5300.records import read_frames
+from dfl_drivers.ports.inputs import Reads
 
 # What was stripped is told to the decoder in a record of our own, which CSI Tool readers skip.
 _CAUSES = ("damaged_records", "other_senders", "several_senders", "no_address")

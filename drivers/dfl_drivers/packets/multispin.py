@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from dfl_drivers.packets import Packet, ShapeFramer, one_of, slots_by_id
-from dfl_drivers.rss import DBM
+from dfl_drivers.packets.rss import DBM
 
 CHANNELS = range(11, 27)  # IEEE 802.15.4 at 2.4 GHz
 NOT_MEASURED = 0x7F

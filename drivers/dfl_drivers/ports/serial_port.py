@@ -9,7 +9,7 @@ from contextlib import suppress
 import serial
 
 from dfl_drivers.errors import DriverError
-from dfl_drivers.inputs import POLL_S, READ_BYTES, Reads
+from dfl_drivers.ports.inputs import POLL_S, READ_BYTES, Reads
 
 # pyserial sets no TCP keepalive, so a serial server that has lost power just looks silent.
 RECONNECT_AFTER_SILENCE_S = 4.0

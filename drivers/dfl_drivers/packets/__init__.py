@@ -1,4 +1,4 @@
-"""What the serial formats of a token ring have in common."""
+"""The serial formats of a token ring, with a module for each. Here is what they have in common."""
 
 import re
 from collections import Counter

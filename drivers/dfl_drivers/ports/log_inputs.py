@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from dfl_drivers.errors import DriverError
-from dfl_drivers.inputs import POLL_S, READ_BYTES, Reads
+from dfl_drivers.ports.inputs import POLL_S, READ_BYTES, Reads
 
 GATHER_S = 0.05  # records are much cheaper to decode many at a time
 _REMEMBERED_BYTES = 64

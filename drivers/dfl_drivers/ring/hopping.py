@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from dfl_drivers.passes import Pass
+from dfl_drivers.ring.passes import Pass
 
 Cycle = tuple[float, tuple[int, ...], NDArray[np.float32]]  # time, channels, [receiver, sender, channel]
 

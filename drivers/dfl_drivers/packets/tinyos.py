@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from dfl_drivers import bare
-from dfl_drivers.packets import ONLY_CHANNEL, Packet, slots_by_id
-from dfl_drivers.rss import CC2420, RssEncoding
+from dfl_drivers.packets import ONLY_CHANNEL, Packet, bare, slots_by_id
+from dfl_drivers.packets.rss import CC2420, RssEncoding
 
 DEFAULT_GROUP = 0x22
 MESSAGE_TYPE = 0x50  # the application chooses it, so only the encoder has a default

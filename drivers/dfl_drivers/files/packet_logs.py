@@ -15,13 +15,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from dfl_drivers.delimited import Row, maybe_numbers
 from dfl_drivers.errors import DriverError
-from dfl_drivers.log_clock import DAY_S, JITTER_S, RoundClock, SteadyClock, WithinSecond
+from dfl_drivers.files.delimited import Row, maybe_numbers
+from dfl_drivers.files.log_clock import DAY_S, JITTER_S, RoundClock, SteadyClock, WithinSecond
 from dfl_drivers.packets import ONLY_CHANNEL
-from dfl_drivers.ring import MIN_STEP_S, RoundAssembler
+from dfl_drivers.packets.rss import DBM, WEAKEST_DBM, RssEncoding
+from dfl_drivers.ring.decoder import MIN_STEP_S, RoundAssembler
 from dfl_drivers.rounds import Round
-from dfl_drivers.rss import DBM, WEAKEST_DBM, RssEncoding
 
 MAX_CHANNELS = 64
 TIMEOUT_S = 2.0  # loggers stall, and stamp packets late

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from numpy.typing import ArrayLike
 
 from dfl_drivers.packets import ONLY_CHANNEL, Packet, ShapeFramer, one_of, slots_by_id
-from dfl_drivers.rss import CC2420, RssEncoding
+from dfl_drivers.packets.rss import CC2420, RssEncoding
 
 END_BYTE = 0x7F
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dfl_drivers.hopping import Cycle, HopCycle
 from dfl_drivers.packets import Packet, PacketDecoder
-from dfl_drivers.passes import Decode, Pass, PassAssembler
+from dfl_drivers.ring.hopping import Cycle, HopCycle
+from dfl_drivers.ring.passes import Decode, Pass, PassAssembler
 from dfl_drivers.rounds import Round, ring_links
 
 TIMEOUT_S = 0.5

@@ -1,0 +1,1 @@
+"""Live bytes: serial ports, growing files and TCP streams."""

@@ -1,0 +1,1 @@
+"""From a token ring's packets to rounds."""
