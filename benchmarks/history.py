@@ -25,7 +25,7 @@ from dfl_daemon.history.archive import DAY_MS, Archive, Batch
 from dfl_daemon.history.evidence import AFTER_S, BEFORE_S, pack
 from dfl_daemon.history.journal import Journal
 from dfl_daemon.history.reading import reading
-from dfl_daemon.history.rows import LASTING, TABLES, Chunk, Clip, now_ms
+from dfl_daemon.history.rows import LASTING, TABLES, Clip, ClipPart, now_ms
 from dfl_daemon.history.times import iso
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.historian import TICK_S, WRITE_EVERY_S, Historian
@@ -39,7 +39,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site_state import SiteState
 from dfl_daemon.sources.recorder import described
 from dfl_daemon.tracking.estimate import Estimate, Target
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 from tests.support.browser import chromium
 from tests.support.daemon import dfl, write_site
 from tests.support.history import history
@@ -90,7 +90,7 @@ def a_visit(rng):
     """The gateway's reads around an arrival, each up to 2 ms late."""
     people = random_walkers(ROOM, PEOPLE, BEFORE_S + AFTER_S, seed=SEED)
     played = packets(Scenario(ROOM, people, seed=SEED), seconds=BEFORE_S + AFTER_S + 1, start_s=1)
-    return [Event(Kind.BYTES, 0, each.t_s + rng.uniform(0, 0.002), each.data) for each in played]
+    return [Input(Kind.BYTES, 0, each.t_s + rng.uniform(0, 0.002), each.data) for each in played]
 
 
 def fill(config, calibration, reads, rng):
@@ -112,7 +112,7 @@ def fill(config, calibration, reads, rng):
             clip = Clip(
                 start_ms, start_ms / 1000, described(config), to_files(replace(calibration, drift=drift))
             )
-            chunks += [Chunk(clip, start_ms, start_ms + 121_000, data) for data in packed]
+            chunks += [ClipPart(clip, start_ms, start_ms + 121_000, data) for data in packed]
         shifted = [
             row._replace(**{k: zero_ms + v for k, v in row._asdict().items() if k.endswith("_ms")})
             for row in rows

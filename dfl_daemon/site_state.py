@@ -6,8 +6,8 @@ import numpy as np
 
 from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.calibration.comparison import Comparison
-from dfl_daemon.health.coverage import LAPSE_S, Coverage, Liveness, together
+from dfl_daemon.calibration.comparison import BaselineCheck
+from dfl_daemon.health.coverage import LAPSE_S, Liveness, LiveShare, together
 from dfl_daemon.health.monitor import Monitor
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.floor import Floor
@@ -29,8 +29,8 @@ class SiteState:
         self._known: Snapshot | None = None  # the last in which the data could tell
         self._undecided_s: list[float] = []  # the times of the rounds since
         if baseline:
-            self._coverage = Coverage(baseline, config.zones, self._visits.shapes.seen_by(baseline.mesh))
-            self._liveness, self._comparison = Liveness(baseline), Comparison(baseline)
+            self._coverage = LiveShare(baseline, config.zones, self._visits.shapes.seen_by(baseline.mesh))
+            self._liveness, self._comparison = Liveness(baseline), BaselineCheck(baseline)
 
     def resume(self, t_s: float, before: "SiteState") -> None:
         """Carries on from the state under other settings."""

@@ -44,7 +44,7 @@ class _Shortfall:
         return low and not self.text and self._watched_s >= self._span_s / 2
 
 
-class Comparison:
+class BaselineCheck:
     """With a `mismatch`, the baseline is of no use. One that is `incomplete` still serves in part."""
 
     def __init__(self, baseline: Baseline) -> None:

@@ -11,7 +11,7 @@ SURE = 0.999  # version 1 knew no doubt
 
 
 @dataclass(frozen=True, eq=False)
-class Drift:
+class DriftState:
     """The last four fields have a row for each body at rest, be it a person or a thing."""
 
     baseline_unix_s: float  # names the baseline that this belongs to
@@ -22,10 +22,10 @@ class Drift:
     # [body, link, channel], and NaN where it has not been measured
     signatures_db: Floats = field(default_factory=lambda: np.zeros((0, 0, 0)))
 
-    def without_bodies(self) -> "Drift":
+    def without_bodies(self) -> "DriftState":
         """The things have become part of the empty room, and the people are forgotten."""
         things_db = np.nansum(self.signatures_db[self.person < 0.5], axis=0) if len(self.person) else 0
-        return Drift(self.baseline_unix_s, self.offset_db + things_db)
+        return DriftState(self.baseline_unix_s, self.offset_db + things_db)
 
 
 def from_version_1(arrays: dict[str, Any]) -> dict[str, Any]:

@@ -8,27 +8,27 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.calibration.drift import Drift, from_version_1
+from dfl_daemon.calibration.drift import DriftState, from_version_1
 from dfl_daemon.calibration.files import damaged, pack, unpack
 from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.disk import locked, make_folder, write_atomically, writing
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
 
-VERSIONS: dict[type, int] = {Baseline: 1, Drift: 2, LinkModel: 1}
+VERSIONS: dict[type, int] = {Baseline: 1, DriftState: 2, LinkModel: 1}
 BASELINE, DRIFT, MODEL = "baseline.npz", "drift.npz", "model.npz"
 HISTORIES, MAX_HISTORY = {BASELINE: "baselines", MODEL: "models"}, 10
 SAME_PLACE_M = 0.01
 
-Stored = TypeVar("Stored", Baseline, Drift, LinkModel)
-KINDS: dict[str, Any] = {BASELINE: Baseline, DRIFT: Drift, MODEL: LinkModel}
+Stored = TypeVar("Stored", Baseline, DriftState, LinkModel)
+KINDS: dict[str, Any] = {BASELINE: Baseline, DRIFT: DriftState, MODEL: LinkModel}
 
 
 @dataclass(frozen=True)
 class Calibration:
     baseline: Baseline
     model: LinkModel | None = None
-    drift: Drift | None = None
+    drift: DriftState | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Store:
         """The one that it replaces goes into the history, even if it is damaged."""
         self._replace(BASELINE, _to_bytes(baseline))
 
-    def save_drift(self, drift: Drift) -> None:
+    def save_drift(self, drift: DriftState) -> None:
         self._sound(DRIFT)
         write_atomically(self.folder / DRIFT, _to_bytes(drift))
 
@@ -121,7 +121,7 @@ def parse_files(files: Mapping[str, bytes], mesh: Mesh, folder: Path = Path()) -
     if reason := other_nodes(baseline.mesh, mesh):
         raise DflError(f"{folder / BASELINE} is for other nodes: {reason}. Run `dfl calibrate`")
     # Both outlive what they belong to, and are then of no use.
-    drift = _from_bytes(Drift, folder / DRIFT, files[DRIFT]) if DRIFT in files else None
+    drift = _from_bytes(DriftState, folder / DRIFT, files[DRIFT]) if DRIFT in files else None
     if drift and (drift.baseline_unix_s, drift.offset_db.shape) != (
         baseline.taken_unix_s,
         baseline.level_db.shape,
@@ -175,6 +175,6 @@ def _from_bytes(kind: type[Stored], path: Path, data: bytes) -> Stored:
     try:
         if "node_ids" in values:
             values["mesh"] = Mesh(*(values.pop(field.name) for field in fields(Mesh)))
-        return kind(**(from_version_1(values) if (kind, version) == (Drift, 1) else values))
+        return kind(**(from_version_1(values) if (kind, version) == (DriftState, 1) else values))
     except (KeyError, TypeError, ValueError) as error:
         raise damaged(str(path)) from error

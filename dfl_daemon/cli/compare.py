@@ -27,7 +27,7 @@ from dfl_daemon.sources.files import Recording, open_recording
 from dfl_daemon.tracking.people import gives_positions
 
 
-class Walk(NamedTuple):
+class RecordedWalk(NamedTuple):
     recording: Recording
     calibration: Calibration
     truth: Truth
@@ -89,7 +89,7 @@ def compare(
         for group, truth_file in _grouped(files, truth_files):
             recording = stack.enter_context(open_recording(group, site, format_))
             truth = read_truth(truth_file, Mesh.of(recording.config))
-            walks.append(Walk(recording, calibration_for(recording, current), truth, truth_file))
+            walks.append(RecordedWalk(recording, calibration_for(recording, current), truth, truth_file))
         config, mesh = walks[0].recording.config, _common_mesh(walks)
         grid = Grid.around(mesh.nodes_m, site.reconstruction.cell_m or CELL_M)
         comparison = Comparison(
@@ -141,7 +141,7 @@ def _grouped(files: list[Path], truth_files: list[Path]) -> list[tuple[list[Path
     return [(files[n * each : (n + 1) * each], truth_file) for n, truth_file in enumerate(truth_files)]
 
 
-def _common_mesh(walks: list[Walk]) -> Mesh:
+def _common_mesh(walks: list[RecordedWalk]) -> Mesh:
     mesh, *others = (Mesh.of(walk.recording.config) for walk in walks)
     for number, other in enumerate(others, 2):
         if reason := other_nodes(other, mesh):
@@ -157,7 +157,7 @@ def _mid_route_s(truth: Truth) -> float:
     return float(np.median(longest)) if len(longest := max(rows, key=len, default=np.zeros(0))) else 0.0
 
 
-def _trials(comparison: Comparison, walks: list[Walk]) -> Iterator[tuple[int, Trial]]:
+def _trials(comparison: Comparison, walks: list[RecordedWalk]) -> Iterator[tuple[int, Trial]]:
     """Each with the number of its recording."""
     for number, (recording, calibration, truth, truth_file) in enumerate(walks, 1):
         rounds = tracked(recording.rounds(), f"Comparing {number} of {len(walks)}", recording.progress)

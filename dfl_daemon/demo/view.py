@@ -53,7 +53,7 @@ class View:
             (" SIMULATED ", "bold reverse yellow"), f" {self._radios}. ", (self.phase, "bold")
         )
         key = Text.assemble(" ", (" 1 ", "reverse cyan"), " reported  ○ true  ", ("◆", "blue"), " node ")
-        plan = Plan(self._config, self._walls, options.max_width - SIDE_COLUMNS - 4, height - 5)
+        plan = Sketch(self._config, self._walls, options.max_width - SIDE_COLUMNS - 4, height - 5)
         plan.draw(self._states, self._trail(), self.truth, self._targets())
         middle = Layout()
         middle.split_row(
@@ -91,7 +91,7 @@ class View:
         return Group(states, "", "positions", targets)
 
 
-class Plan:
+class Sketch:
     """The room as characters, to scale and centred in the space given."""
 
     def __init__(self, config: Config, walls: BaseGeometry, columns: int, rows: int) -> None:

@@ -22,7 +22,7 @@ from dfl_daemon.site.firmware_settings import ESP32_RING
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder, rss_encoding
 from dfl_drivers.bursts import SILENT_AFTER_BURSTS
-from dfl_drivers.files.recording import Event
+from dfl_drivers.files.recording import Input
 from dfl_drivers.packets import Packet
 from dfl_drivers.packets.rss import RssEncoding
 
@@ -45,7 +45,7 @@ class Diagnosis:
 
 def diagnose(
     config: Config,
-    events: Sequence[Event],
+    events: Sequence[Input],
     data_port: str | None = None,
     baseline: Baseline | None = None,
     site_key: bytes | None = None,
@@ -105,7 +105,7 @@ def _silence(config: Config, data_port: str | None) -> Finding:
     return Finding("no_bytes", "No bytes came.", fix)
 
 
-def _buffering(events: Sequence[Event], due_s: float) -> Iterator[Finding]:
+def _buffering(events: Sequence[Input], due_s: float) -> Iterator[Finding]:
     last_s = max(event.t_s for event in events if event.data)
     if (late_s := (due_s - last_s) / SILENT_AFTER_BURSTS) > MOST_LATE_S:
         cause = f"A logger's buffer takes about {late_s:.0f} s to fill, so people are seen up to that late."

@@ -7,7 +7,7 @@ import numpy as np
 
 from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.calibration.comparison import Comparison
+from dfl_daemon.calibration.comparison import BaselineCheck
 from dfl_daemon.commissioning.findings import Finding, from_message, named
 from dfl_daemon.site.csi_settings import CsiSource
 from dfl_daemon.site.mesh import Mesh
@@ -30,7 +30,7 @@ class Levels:
 
     def __init__(self, mesh: Mesh, baseline: Baseline | None = None) -> None:
         self.mesh, self.rounds = mesh, 0
-        self._comparison = Comparison(baseline) if baseline else None
+        self._comparison = BaselineCheck(baseline) if baseline else None
         self.differences: dict[str, str] = {}
         self.heard, self._total_db = np.zeros((2, len(mesh.links)))
 

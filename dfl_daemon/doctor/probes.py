@@ -22,7 +22,7 @@ from dfl_daemon.service.feed import open_feed
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_drivers.errors import DriverError
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 from dfl_drivers.ports.serial_port import read_port
 
 BY_ID = Path("/dev/serial/by-id")
@@ -121,16 +121,16 @@ def _find_baud(config: Config, port: str, progress: Progress) -> int | None:
     return None
 
 
-def _listen(port: str, baud: int, seconds: float, progress: Progress) -> list[Event]:
+def _listen(port: str, baud: int, seconds: float, progress: Progress) -> list[Input]:
     with closing(read_port(port, baud)) as reads:
         events = (
-            Event(Kind.BYTES if data else Kind.TICK, 0, time.monotonic(), data or b"") for data in reads
+            Input(Kind.BYTES if data else Kind.TICK, 0, time.monotonic(), data or b"") for data in reads
         )
         return _gather(events, seconds, lambda share: progress(share, f"Listening at {baud} baud"))
 
 
-def _gather(events: Iterator[Event], seconds: float, advance: Callable[[float], None]) -> list[Event]:
-    kept: list[Event] = []
+def _gather(events: Iterator[Input], seconds: float, advance: Callable[[float], None]) -> list[Input]:
+    kept: list[Input] = []
     size = 0
     for event in events:
         kept.append(event)

@@ -71,7 +71,7 @@ def together(since_s: dict[int, float]) -> list[int]:
     ]
 
 
-class Coverage:
+class LiveShare:
     """The live share of the pairs that the baseline heard, and of those that it lacks for want of a node."""
 
     def __init__(self, baseline: Baseline, zones: Sequence[Zone], seen_by: Bools) -> None:

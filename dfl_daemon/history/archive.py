@@ -9,7 +9,7 @@ from pathlib import Path
 from dfl_daemon.disk import write_atomically, writing
 from dfl_daemon.history.changes import Settings, changes
 from dfl_daemon.history.database import FILE_NAME, damaged, opened
-from dfl_daemon.history.rows import Chunk, Note, Row
+from dfl_daemon.history.rows import ClipPart, Note, Row
 from dfl_daemon.history.writing import erase, erase_for_user, put_chunks, put_rows, trim
 from dfl_daemon.site.history_settings import HistorySettings
 
@@ -21,7 +21,7 @@ EXPIRE_EVERY_MS = 600_000
 class Batch:
     t_ms: int
     rows: Sequence[Row]
-    chunks: Sequence[Chunk] = ()
+    chunks: Sequence[ClipPart] = ()
     settings: Sequence[tuple[int, Settings]] = ()  # each with the time from which it held
     erased: tuple[int, int, str] | None = None  # from, to, and how the user would say it
 

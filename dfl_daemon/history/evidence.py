@@ -9,8 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise, takewhile
 
-from dfl_daemon.history.rows import Chunk, Clip
-from dfl_drivers.files.recording import Event, Header, Kind, encode_clock, encode_event, encode_header
+from dfl_daemon.history.rows import Clip, ClipPart
+from dfl_drivers.files.recording import Header, Input, Kind, encode_clock, encode_event, encode_header
 
 BEFORE_S = AFTER_S = 60.0
 MAX_CLIP_S = 600.0  # after this, a further reason starts another clip
@@ -20,19 +20,19 @@ EVENT_BYTES = 150  # what Python takes for each, beside its data
 _COUNT = struct.Struct("<I")
 _FILTERS = [{"id": lzma.FILTER_LZMA2, "preset": 6, "pb": 0, "dict_size": 1 << 18}]  # in little memory
 
-Cut = tuple[Clip, list[Event]]
+Cut = tuple[Clip, list[Input]]
 
 
 class Evidence:
     def __init__(self) -> None:
         self._clip: Clip | None = None  # the newest
-        self._recent: deque[Event] = deque()
+        self._recent: deque[Input] = deque()
         self._recent_bytes = 0
         self._cuts: list[Cut] = []  # not yet handed out
         self._uncut: int | None = None  # how many events came since the newest clip ended
         self._start_s = self._until_s = self._shared_until_s = 0.0
 
-    def add(self, event: Event) -> None:
+    def add(self, event: Input) -> None:
         self._recent.append(event)
         self._recent_bytes += len(event.data) + EVENT_BYTES
         while self._recent_bytes > MAX_HELD_BYTES or self._recent[0].t_s < event.t_s - BEFORE_S - 1:
@@ -68,19 +68,19 @@ class Evidence:
         if self._start_s < until_s:
             self._uncut = None
 
-    def _cut(self, events: Iterable[Event]) -> None:
+    def _cut(self, events: Iterable[Input]) -> None:
         assert self._clip
         if not self._cuts or self._cuts[-1][0] is not self._clip:
             self._cuts.append((self._clip, []))
         self._cuts[-1][1].extend(events)
 
 
-def chunks(cuts: Iterable[Cut]) -> list[Chunk]:
-    def t_ms(clip: Clip, event: Event) -> int:
+def chunks(cuts: Iterable[Cut]) -> list[ClipPart]:
+    def t_ms(clip: Clip, event: Input) -> int:
         return round(1000 * (clip.zero_unix_s + event.t_s))
 
     return [
-        Chunk(clip, t_ms(clip, events[0]), t_ms(clip, events[-1]), pack(events))
+        ClipPart(clip, t_ms(clip, events[0]), t_ms(clip, events[-1]), pack(events))
         for clip, events in cuts
         if events
     ]
@@ -93,7 +93,7 @@ def as_recording(clip: Clip, packed: Iterable[bytes]) -> Iterator[bytes]:
         yield from (encode_event(Kind(each.kind), each.stream, each.t_s, each.data) for each in unpack(chunk))
 
 
-def pack(events: Sequence[Event]) -> bytes:
+def pack(events: Sequence[Input]) -> bytes:
     """Column by column, with times as steps of whole milliseconds, which compress well."""
     kinds, streams, times_s, datas = zip(*events, strict=True)
     steps_ms = [b - a for a, b in pairwise([0, *(round(1000 * t_s) for t_s in times_s)])]
@@ -101,7 +101,7 @@ def pack(events: Sequence[Event]) -> bytes:
     return lzma.compress(_COUNT.pack(len(events)) + columns + b"".join(datas), filters=_FILTERS)
 
 
-def unpack(packed: bytes) -> Iterator[Event]:
+def unpack(packed: bytes) -> Iterator[Input]:
     """Raises `lzma.LZMAError` for damage."""
     data = lzma.decompress(packed)
     (count,) = _COUNT.unpack_from(data)
@@ -110,7 +110,7 @@ def unpack(packed: bytes) -> Iterator[Event]:
     kinds, streams, steps_ms, sizes = (values[at : at + count] for at in range(0, len(values), count))
     spans = pairwise(accumulate(sizes, initial=_COUNT.size + columns.size))
     for kind, stream, t_ms, (start, end) in zip(kinds, streams, accumulate(steps_ms), spans, strict=True):
-        yield Event(kind, stream, t_ms / 1000, data[start:end])
+        yield Input(kind, stream, t_ms / 1000, data[start:end])
 
 
 def _columns(count: int) -> struct.Struct:

@@ -84,7 +84,7 @@ class Clip(NamedTuple):
     files: dict[str, bytes]
 
 
-class Chunk(NamedTuple):
+class ClipPart(NamedTuple):
     clip: Clip
     start_ms: int
     end_ms: int

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from sqlite3 import Connection
 
 from dfl_daemon.history.database import size_bytes
-from dfl_daemon.history.rows import MAX_SPOT_MS, TABLES, Chunk, Note, Row, Spot, Stay, Watch, now_ms
+from dfl_daemon.history.rows import MAX_SPOT_MS, TABLES, ClipPart, Note, Row, Spot, Stay, Watch, now_ms
 
 TRIM_STEP_MS = 3_600_000
 TRIM_TO = 0.97  # of the limit, so that not every write has to trim
@@ -26,7 +26,7 @@ def put_rows(database: Connection, rows: Iterable[Row]) -> None:
         )
 
 
-def put_chunks(database: Connection, chunks: Iterable[Chunk]) -> None:
+def put_chunks(database: Connection, chunks: Iterable[ClipPart]) -> None:
     for clip, start_ms, end_ms, data in chunks:
         grown = "UPDATE clips SET end_ms = ?, size = size + ? WHERE id = ?"
         if not database.execute(grown, (end_ms, len(data), clip.start_ms)).rowcount:

@@ -11,7 +11,7 @@ from PIL import GifImagePlugin, Image
 
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.pictures.canvas import draw_cells, draw_site, new_figure, track_colour
-from dfl_daemon.pictures.digest import Moment, TimeOfDay
+from dfl_daemon.pictures.digest import Sample, TimeOfDay
 from dfl_daemon.pictures.stills import target_circle, trails, true_spots
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.grid import Grid
@@ -72,7 +72,7 @@ class _Stage:
         self._canvas.draw()  # type: ignore[no-untyped-call]
         self._cells.set_visible(True)
         self._plan = self._canvas.copy_from_bbox(figure.bbox)  # type: ignore[no-untyped-call]
-        self._recent: deque[Moment] = deque(maxlen=TRAIL_FRAMES)
+        self._recent: deque[Sample] = deque(maxlen=TRAIL_FRAMES)
 
     def draw(self, snapshot: Snapshot, truth: Truth, when: str) -> Image.Image:
         axes, estimate = self._axes, snapshot.estimate
@@ -81,7 +81,7 @@ class _Stage:
             image = self._grid.image(estimate.image)
             self._cells.set(data=image, alpha=np.clip(3 * image, 0, 0.85))  # the plan shows through
             axes.draw_artist(self._cells)
-        self._recent.append(Moment(snapshot.t_s, len(estimate.targets), estimate.targets, True))
+        self._recent.append(Sample(snapshot.t_s, len(estimate.targets), estimate.targets, True))
         lines = [
             axes.add_line(Line2D(*np.transpose(route), color=track_colour(track)))
             for track, route in trails(self._recent).items()

@@ -17,7 +17,7 @@ MAX_MOMENTS = 4000
 TimeOfDay = Callable[[float], str | None]  # a round's date and time, if the recording holds them
 
 
-class Moment(NamedTuple):
+class Sample(NamedTuple):
     t_s: float
     people: float  # NaN if unknown; 1 for a presence with no count
     targets: tuple[Target, ...]
@@ -30,7 +30,7 @@ class Digest:
     def __init__(self, grid: Grid, gap_s: float, truth: Truth | None = None) -> None:
         """A step of more than `gap_s` is a gap in the data, and nobody is credited with its time."""
         self.grid, self._gap_s, self._truth = grid, gap_s, truth or Truth({})
-        self.moments: list[Moment] = []
+        self.moments: list[Sample] = []
         self.occupied_s = np.zeros(len(grid.centres_m))
         self._best_with: dict[int, Snapshot] = {}  # by the number of tracks
         self._rounds_with: Counter[int] = Counter()
@@ -48,7 +48,7 @@ class Digest:
         self._best_with[tracks] = max(self._best_with.get(tracks, snapshot), snapshot, key=self._clarity)
         if self._rounds % self._stride == 0:
             people = float(estimate.count or estimate.presence or 0) if known else math.nan
-            self.moments.append(Moment(snapshot.t_s, people, estimate.targets, self._unbroken))
+            self.moments.append(Sample(snapshot.t_s, people, estimate.targets, self._unbroken))
             self._unbroken = True
         self._rounds += 1
         if len(self.moments) > MAX_MOMENTS:

@@ -18,7 +18,7 @@ from scipy.ndimage import gaussian_filter
 from dfl_daemon.arrays import Floats
 from dfl_daemon.learning.truth import Truth
 from dfl_daemon.pictures.canvas import INK, draw_cells, draw_site, new_figure, track_colour
-from dfl_daemon.pictures.digest import Digest, Moment, TimeOfDay
+from dfl_daemon.pictures.digest import Digest, Sample, TimeOfDay
 from dfl_daemon.planning.coverage import Coverage, Grade
 from dfl_daemon.planning.error import ErrorMap
 from dfl_daemon.planning.plan import GOOD_M
@@ -113,7 +113,7 @@ def target_circle(target: Target) -> Circle:
     return Circle(spot_m, target.radius_m, fill=False, color=track_colour(target.id), linewidth=2, zorder=5)
 
 
-def trails(moments: Sequence[Moment]) -> dict[int, list[tuple[float, float]]]:
+def trails(moments: Sequence[Sample]) -> dict[int, list[tuple[float, float]]]:
     """Each track's spots in order, with NaN where it was not followed."""
     spots: dict[int, list[tuple[float, float]]] = defaultdict(list)
     before: set[int] = set()
@@ -126,7 +126,7 @@ def trails(moments: Sequence[Moment]) -> dict[int, list[tuple[float, float]]]:
     return spots
 
 
-def _draw_tracks(axes: Axes, moments: Sequence[Moment]) -> None:
+def _draw_tracks(axes: Axes, moments: Sequence[Sample]) -> None:
     routes = trails(moments)
     colours = [track_colour(track) for track in routes]
     axes.add_collection(LineCollection(list(routes.values()), colors=colours, linewidths=1.4, alpha=0.9))
@@ -154,7 +154,7 @@ def _draw_truth(plan: Axes, strip: Axes, truth: Truth, times_s: Sequence[float])
     strip.legend(loc="upper right", fontsize=8)
 
 
-def _draw_people(axes: Axes, moments: Sequence[Moment], shown_s: float) -> None:
+def _draw_people(axes: Axes, moments: Sequence[Sample], shown_s: float) -> None:
     t_s, people = np.array([(moment.t_s, moment.people) for moment in moments]).T
     people[:-1][[not moment.unbroken for moment in moments[1:]]] = np.nan
     top = np.nanmax([1, *people]) + 0.3

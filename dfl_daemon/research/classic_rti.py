@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.capture import on_channels
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.reconstruction.dictionaries import MAX_DICTIONARY_MB
 from dfl_daemon.site.grid import Grid
@@ -58,8 +58,8 @@ class ClassicRti:
     def clear(self) -> None:
         """There is nothing to forget."""
 
-    def drift(self) -> Drift:
-        return Drift(self._baseline.taken_unix_s, np.zeros_like(self._baseline.level_db))
+    def drift(self) -> DriftState:
+        return DriftState(self._baseline.taken_unix_s, np.zeros_like(self._baseline.level_db))
 
     def _image(self) -> Floats:
         image: Floats = STRONGEST_CHANNELS * self._drop_db.mean(axis=1) @ self._projection

@@ -13,7 +13,7 @@ from dfl_daemon.outputs.requests import MAX_REQUEST_BYTES, Json, read_body
 from dfl_daemon.service.client import ANSWER_S, SOCKET_NAME, socket_address
 from dfl_daemon.service.feed import to_wire
 from dfl_daemon.service.worker import Worker
-from dfl_drivers.files.recording import Event
+from dfl_drivers.files.recording import Input
 
 MAX_UNREAD_BYTES = 8 << 20
 MAX_UNSENT_READS = 10_000
@@ -81,7 +81,7 @@ async def _read_line(reader: asyncio.StreamReader) -> bytes:
 
 async def relay(worker: Worker, send: Progress) -> None:
     """The daemon's end of a feed: the site, and then every input, until the client goes."""
-    unsent: deque[Event] = deque(maxlen=MAX_UNSENT_READS)
+    unsent: deque[Input] = deque(maxlen=MAX_UNSENT_READS)
     tap = unsent.append
     await worker.call(lambda: worker.input_taps.add(tap))
     try:

@@ -12,7 +12,7 @@ from dfl_daemon.service.client import Json, NoDaemonError, ask, replies
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder, open_inputs
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 from dfl_drivers.rounds import Round
 
 TICK_S = 0.1
@@ -21,7 +21,7 @@ GIVE_UP_S = 10.0
 RETRY_S = 0.5
 
 
-def to_wire(event: Event) -> Json:
+def to_wire(event: Input) -> Json:
     return {"event": (event.kind, event.stream, event.t_s, b64encode(event.data).decode())}
 
 
@@ -30,7 +30,7 @@ class Feed:
     """`config` has the nodes and source that are in force. Use `events` or `rounds`, once."""
 
     config: Config
-    events: Iterator[Event]  # ticks keep coming while no bytes do
+    events: Iterator[Input]  # ticks keep coming while no bytes do
     through_daemon: bool
 
     @property
@@ -62,7 +62,7 @@ def open_feed(config: Config, on_problem: Callable[[str], None] = lambda problem
 
 def lasting_events(
     config: Config, feed: Feed, stack: ExitStack, on_news: Callable[[str], None]
-) -> Iterator[tuple[Event, Config]]:
+) -> Iterator[tuple[Input, Config]]:
     """The events of `feed`, which `stack` holds open, and then those of each daemon that follows it.
 
     The port is the daemon's: it is given up to one that starts, and never taken from one that has stopped.
@@ -76,17 +76,17 @@ def lasting_events(
                 break
     stack.close()
     while True:
-        yield Event(Kind.TICK, 0, time.monotonic(), b""), feed.config
+        yield Input(Kind.TICK, 0, time.monotonic(), b""), feed.config
         time.sleep(RETRY_S)
         with stack, suppress(DflError):
             feed = _from_daemon(config, stack)
             on_news("Recording through the daemon.")
             for stream in range(feed.config.source.streams):
-                yield Event(Kind.REOPENED, stream, time.monotonic(), b""), feed.config
+                yield Input(Kind.REOPENED, stream, time.monotonic(), b""), feed.config
             yield from ((event, feed.config) for event in _until_it_ends(feed, on_news))
 
 
-def _until_it_ends(feed: Feed, on_news: Callable[[str], None]) -> Iterator[Event]:
+def _until_it_ends(feed: Feed, on_news: Callable[[str], None]) -> Iterator[Input]:
     """Each daemon counts time from its own start."""
     offset_s = None
     try:
@@ -107,28 +107,28 @@ def _from_daemon(config: Config, stack: ExitStack) -> Feed:
     lines = (reply["progress"] for reply in replies(config.site.state_dir, "feed"))
     config = config.with_wiring(next(stack.enter_context(closing(lines))))
     wire = (line["event"] for line in lines)
-    events = (Event(Kind(kind), stream, t_s, b64decode(data)) for kind, stream, t_s, data in wire)
+    events = (Input(Kind(kind), stream, t_s, b64decode(data)) for kind, stream, t_s, data in wire)
     return Feed(config, events, through_daemon=True)
 
 
 def _from_port(config: Config, stack: ExitStack, on_problem: Callable[[str], None]) -> Feed:
-    inbox: queue.Queue[Event | str] = queue.Queue(MAX_QUEUED_READS)
+    inbox: queue.Queue[Input | str] = queue.Queue(MAX_QUEUED_READS)
 
     def on_bytes(stream: int, t_s: float, data: bytes) -> None:
-        inbox.put(Event(Kind.BYTES, stream, t_s, data))
+        inbox.put(Input(Kind.BYTES, stream, t_s, data))
 
     def on_state(stream: int, problem: str | None) -> None:
-        inbox.put(problem or Event(Kind.REOPENED, stream, time.monotonic(), b""))
+        inbox.put(problem or Input(Kind.REOPENED, stream, time.monotonic(), b""))
 
-    def events() -> Iterator[Event]:
+    def events() -> Iterator[Input]:
         opened = False
         while True:
-            item: Event | str | None = None
+            item: Input | str | None = None
             with suppress(queue.Empty):
                 item = inbox.get(timeout=TICK_S)
             if not isinstance(item, str):
                 opened |= item is not None
-                yield item or Event(Kind.TICK, 0, time.monotonic(), b"")
+                yield item or Input(Kind.TICK, 0, time.monotonic(), b"")
             elif opened:
                 on_problem(item)
             else:

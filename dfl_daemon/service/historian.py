@@ -10,7 +10,7 @@ from pathlib import Path
 
 import structlog
 
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import to_files
 from dfl_daemon.errors import DflError
 from dfl_daemon.history.archive import Archive, Batch
@@ -24,7 +24,7 @@ from dfl_daemon.outputs.requests import Request
 from dfl_daemon.service.worker import Worker
 from dfl_daemon.site.config import Config
 from dfl_daemon.sources.recorder import described
-from dfl_drivers.files.recording import Event
+from dfl_drivers.files.recording import Input
 
 WRITE_EVERY_S = 5.0
 TICK_S = 0.25
@@ -52,8 +52,8 @@ class Historian:
         self._calibration = worker.pipeline.calibration
         self._limits = self._config.history  # the last that were set
         self._settings: list[tuple[int, Settings]] = []
-        self._reads: deque[Event] = deque(maxlen=MAX_UNTAKEN_READS)
-        self._drifts: deque[tuple[float, Drift]] = deque(maxlen=round(BEFORE_S / DRIFT_EVERY_S) + 2)
+        self._reads: deque[Input] = deque(maxlen=MAX_UNTAKEN_READS)
+        self._drifts: deque[tuple[float, DriftState]] = deque(maxlen=round(BEFORE_S / DRIFT_EVERY_S) + 2)
         self._tail: TailWriter | None = None
         self._writing = asyncio.Lock()
         self._clock_ms = now_ms()

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import BASELINE, DRIFT, Store, parse_files
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.outputs.mqtt.broker import check_secrets
@@ -62,7 +62,7 @@ def check_runnable(config: Config) -> None:
         raise ConfigError('[source] port: missing; add it, such as port = "/dev/serial/by-id/..."')
 
 
-def load(config: Config, before: Loaded | None = None, drift: Drift | None = None) -> Loaded:
+def load(config: Config, before: Loaded | None = None, drift: DriftState | None = None) -> Loaded:
     """Keeps the estimator, and so its tracks, if nothing that it uses has changed.
 
     `drift` is that of the running estimator, which is newer than the stored one. A damaged drift or

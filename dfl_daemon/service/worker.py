@@ -18,7 +18,7 @@ from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.meter import Meter
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.tracking.estimate import Estimate
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 
 TICK_S = 0.1
 BURST_SOLVING_S = 1.0  # for so long after a read, each of its rounds gets a solve
@@ -38,13 +38,13 @@ class Worker:
 
     def __init__(self, pipeline: Pipeline, deliver: Callable[[Report], None]) -> None:
         self.pipeline, self.decoder = pipeline, make_decoder(pipeline.config)
-        self.input_taps: set[Callable[[Event], None]] = set()
+        self.input_taps: set[Callable[[Input], None]] = set()
         self.capture: Capture | None = None
         self.calibrating: Phase | None = None
         self.progress_s = 0.0  # when the loop last came round
         self._deliver = deliver
         self._start_s = time.monotonic()
-        self._inbox: queue.SimpleQueue[Event | Callable[[], None]] = queue.SimpleQueue()
+        self._inbox: queue.SimpleQueue[Input | Callable[[], None]] = queue.SimpleQueue()
         self._room = threading.Semaphore(MAX_QUEUED_READS)
         self._meter = Meter()
         self._events: list[state.Event] = []
@@ -64,11 +64,11 @@ class Worker:
 
     def on_bytes(self, stream: int, monotonic_s: float, data: bytes) -> None:
         self._room.acquire()
-        self._inbox.put(Event(Kind.BYTES, stream, monotonic_s - self._start_s, data))
+        self._inbox.put(Input(Kind.BYTES, stream, monotonic_s - self._start_s, data))
 
     def on_state(self, stream: int, problem: str | None) -> None:
         if problem is None:
-            self._inbox.put(Event(Kind.REOPENED, stream, self.now_s(), b""))
+            self._inbox.put(Input(Kind.REOPENED, stream, self.now_s(), b""))
         self.submit(lambda: self._note_port(stream, problem))
 
     def submit(self, job: Callable[[], None]) -> None:
@@ -148,7 +148,7 @@ class Worker:
         except queue.Empty:
             pass
 
-    def _take(self, event: Event) -> None:
+    def _take(self, event: Input) -> None:
         self._input_s = event.t_s
         for tap in self.input_taps:
             tap(event)
@@ -167,7 +167,7 @@ class Worker:
         t_s = self.now_s() if self._inbox.empty() else self._input_s
         if ticking := t_s >= self._tick_s + TICK_S:
             self._tick_s = t_s
-            self._take(Event(Kind.TICK, 0, t_s, b""))
+            self._take(Input(Kind.TICK, 0, t_s, b""))
         overdue = self._port_problems or t_s > self.decoder.due_s()
         if self._unsolved:
             self._solve()

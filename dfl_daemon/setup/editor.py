@@ -12,7 +12,7 @@ from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.learning.route import plan
 from dfl_daemon.outputs.report import Report
 from dfl_daemon.outputs.requests import CalibrateRequest, Json, checked
-from dfl_daemon.outputs.web.feed import NotSetUpError
+from dfl_daemon.outputs.web.broadcast import NotSetUpError
 from dfl_daemon.outputs.web.files import Picture
 from dfl_daemon.service.client import ANSWER_S, RELOAD_S, ask
 from dfl_daemon.service.control import Progress

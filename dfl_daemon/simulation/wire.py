@@ -20,7 +20,7 @@ class Chunk(NamedTuple):
     stream: int = 0
 
 
-class Report(NamedTuple):
+class NodeReport(NamedTuple):
     """What one packet says."""
 
     t_s: float
@@ -31,7 +31,7 @@ class Report(NamedTuple):
 
 def reports(
     scenario: Scenario, seconds: float = math.inf, start_s: float = 0.0, *, repeats: bool = False
-) -> Iterator[Report]:
+) -> Iterator[NodeReport]:
     """The packets that reach the gateway. With `repeats`, motes send their last reading for a missed one.
 
     A round's last packet has the round's time, so the first ones come before `start_s`.
@@ -51,7 +51,7 @@ def reports(
             first_s = round_.t_s - scenario.round_s + (column * nodes + 1) * slot_s
             # A node that hears nobody is dead or jammed, and the gateway does not hear it either.
             for slot in np.flatnonzero(~np.isnan(heard_dbm).all(axis=1)).tolist():
-                yield Report(first_s + slot * slot_s, slot, stored_dbm[slot], channel)
+                yield NodeReport(first_s + slot * slot_s, slot, stored_dbm[slot], channel)
 
 
 def packets(
@@ -69,7 +69,7 @@ def packets(
     if scenario.channels > most:
         raise ValueError(f"the scenario has {scenario.channels} channels, and {format} carries {most}")
 
-    def encode(counter: int, report: Report) -> Chunk:
+    def encode(counter: int, report: NodeReport) -> Chunk:
         t_s, slot, heard_dbm, channel = report
         if format == "multispin":
             return Chunk(t_s, multispin.encode(ids[slot], slot, heard_dbm, channel, counter))

@@ -48,7 +48,7 @@ class Link(Section):
 LinkT = TypeVar("LinkT", bound=Link)
 
 
-class Receiver(NamedTuple, Generic[LinkT]):
+class ReceiverSettings(NamedTuple, Generic[LinkT]):
     """Its index in `CsiSource.receivers` is its stream."""
 
     id: int
@@ -67,10 +67,10 @@ class CsiSource(Section, Generic[LinkT]):
     links: tuple[LinkT, ...] = ()
 
     @abstractmethod
-    def _input(self, receiver: Receiver[LinkT]) -> Callable[[], Reads]:
+    def _input(self, receiver: ReceiverSettings[LinkT]) -> Callable[[], Reads]:
         """What opens its live stream. Raises `ConfigError` if the links name none."""
 
-    def senders(self, receiver: Receiver[LinkT]) -> Senders:
+    def senders(self, receiver: ReceiverSettings[LinkT]) -> Senders:
         return {row: self.links[row].sender for row in receiver.links}
 
     def inputs(self) -> list[Callable[[], Reads]]:
@@ -86,21 +86,21 @@ class CsiSource(Section, Generic[LinkT]):
         return len({link.rx for link in self.links})
 
     @property
-    def receivers(self) -> tuple[Receiver[LinkT], ...]:
+    def receivers(self) -> tuple[ReceiverSettings[LinkT], ...]:
         """In the order in which the links first name them."""
         rows: dict[int, list[int]] = {}
         for row, link in enumerate(self.links):
             rows.setdefault(link.rx, []).append(row)
         return tuple(self._receiver(rx, own) for rx, own in rows.items())
 
-    def _receiver(self, rx: int, rows: list[int]) -> Receiver[LinkT]:
+    def _receiver(self, rx: int, rows: list[int]) -> ReceiverSettings[LinkT]:
         first, settings = self.links[rows[0]], {}
         for key in (*first.INPUT_KEYS, "offset_s"):
             values = {getattr(self.links[row], key) for row in rows} - {None}
             if len(values) > 1:
                 raise ValueError(f"the links to receiver {rx} differ in {key}, but a receiver has one log")
             settings[key] = values.pop() if values else None
-        return Receiver(rx, tuple(rows), first.model_copy(update=settings))
+        return ReceiverSettings(rx, tuple(rows), first.model_copy(update=settings))
 
     @model_validator(mode="after")
     def _links_are_distinct(self) -> Self:
@@ -176,7 +176,7 @@ class Intel5300Source(CsiSource[CardLink]):
 
     format: Literal["intel5300"]
 
-    def _input(self, receiver: Receiver[CardLink]) -> Callable[[], Reads]:
+    def _input(self, receiver: ReceiverSettings[CardLink]) -> Callable[[], Reads]:
         own, senders = receiver.settings, self.senders(receiver)
         if own.file:
             return partial(read_stripped, FileFollower(own.file), senders)
@@ -206,7 +206,7 @@ class Esp32CsiSource(CsiSource[BoardLink]):
     format: Literal["esp32-csi"]
     baud: Baud = 921_600
 
-    def _input(self, receiver: Receiver[BoardLink]) -> Callable[[], Reads]:
+    def _input(self, receiver: ReceiverSettings[BoardLink]) -> Callable[[], Reads]:
         if not receiver.settings.port:
             raise ConfigError(
                 f"[[source.links]]: receiver {receiver.id} needs its port, "

@@ -22,7 +22,7 @@ from dfl_drivers.csi.logs import Log, read_logs
 from dfl_drivers.errors import DriverError
 from dfl_drivers.files import packet_logs
 from dfl_drivers.files.delimited import read_rows
-from dfl_drivers.files.recording import MAGIC, Event, Kind, maybe_zero_unix_s, read_recording
+from dfl_drivers.files.recording import MAGIC, Input, Kind, maybe_zero_unix_s, read_recording
 from dfl_drivers.rounds import Round
 
 FILE_FORMATS = ("dfl", "packet-csv", "link-table", *CSI_FORMATS)
@@ -203,7 +203,7 @@ def _own_recording(name: str, file: BufferedReader, config: Config, skipped: Cou
     return _Part(name, then, header.files, _decode(events, then, skipped, clock), clock)
 
 
-def _decode(events: Iterator[Event], config: Config, skipped: Counter[str], clock: _Clock) -> Iterator[Round]:
+def _decode(events: Iterator[Input], config: Config, skipped: Counter[str], clock: _Clock) -> Iterator[Round]:
     """The decoder gets the very times that it got live, so that it rounds them in the same way."""
     decoder, streams = make_decoder(config), config.source.streams
     first_s = zero_unix_s = None

@@ -9,7 +9,7 @@ from pathlib import Path
 from dfl_daemon.calibration.store import Store
 from dfl_daemon.site.config import Config
 from dfl_daemon.sources.recorder import Recorder
-from dfl_drivers.files.recording import MAGIC, Event, Kind
+from dfl_drivers.files.recording import MAGIC, Input, Kind
 
 CLOCK_SLACK_S = 0.05
 
@@ -26,7 +26,7 @@ class Tape:
         self._least_delay_s = math.inf  # from an event's own time to ours
         self._open_next()
 
-    def write(self, event: Event, config: Config) -> bool:
+    def write(self, event: Input, config: Config) -> bool:
         """False once there is no more room."""
         rewired = config is not self._config and config.wiring() != self._config.wiring()
         self._config = config
@@ -55,7 +55,7 @@ class Tape:
         self._zero_unix_s = math.inf
         self.paths.append(path)
 
-    def _append(self, event: Event) -> None:
+    def _append(self, event: Input) -> None:
         self._keep_clock(event)
         if event.kind == Kind.TICK:
             self._recorder.tick(event.t_s)
@@ -67,7 +67,7 @@ class Tape:
                 self._has_data = True
                 self._prune()
 
-    def _keep_clock(self, event: Event) -> None:
+    def _keep_clock(self, event: Input) -> None:
         """An event that waited in a queue does not move the time of day, but a clock that is set does."""
         now_s = time.monotonic()
         self._least_delay_s = min(self._least_delay_s, now_s - event.t_s)

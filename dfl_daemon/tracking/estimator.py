@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.grid import Grid
@@ -25,7 +25,7 @@ class Estimator(Protocol):
     def clear(self) -> None:
         """Forgets everyone who is not moving."""
 
-    def drift(self) -> Drift:
+    def drift(self) -> DriftState:
         """What has to be saved for a restart."""
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.capture import on_channels
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction import dictionaries, papers
 from dfl_daemon.reconstruction.problem import Basis
@@ -30,7 +30,7 @@ class PaperMethod:
 
     def __init__(self, settings: ReconstructionSettings, calibration: Calibration) -> None:
         self._baseline = baseline = calibration.baseline
-        self._drift = calibration.drift or Drift(baseline.taken_unix_s, np.zeros_like(baseline.level_db))
+        self._drift = calibration.drift or DriftState(baseline.taken_unix_s, np.zeros_like(baseline.level_db))
         self._laplace, cell_m = which_paper(settings, one_channel=len(baseline.channels) == 1)
         self.grid = Grid.around(baseline.mesh.nodes_m, cell_m)
         kernel = dictionaries.ellipse if self._laplace else dictionaries.saddle
@@ -66,5 +66,5 @@ class PaperMethod:
     def clear(self) -> None:
         """There is nothing to forget."""
 
-    def drift(self) -> Drift:
+    def drift(self) -> DriftState:
         return self._drift

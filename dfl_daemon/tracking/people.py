@@ -8,7 +8,7 @@ import numpy as np
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.capture import on_channels
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import DriftState as Drift
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction.person import PersonModel
 from dfl_daemon.reconstruction.window import Window

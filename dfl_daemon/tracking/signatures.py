@@ -11,7 +11,7 @@ import numpy as np
 
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import DriftState as Drift
 from dfl_daemon.reconstruction.window import mean_heard
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking import states

@@ -22,7 +22,7 @@ from dfl_daemon.simulation.wire import Chunk, packets, reports
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 from dfl_drivers.packets import bare, tinyos
 from dfl_drivers.packets.rss import RssEncoding
 from tests.support.rings import shortened
@@ -52,7 +52,7 @@ def encoded(module=tinyos, late_s=0.0, seed=0, **options):
 
 
 def findings(config, chunks):
-    return diagnose(config, [Event(Kind.BYTES, c.stream, c.t_s, c.data) for c in chunks]).findings
+    return diagnose(config, [Input(Kind.BYTES, c.stream, c.t_s, c.data) for c in chunks]).findings
 
 
 def only(code, config, chunks):

@@ -9,7 +9,7 @@ from dfl_daemon.flashing.key import make_key
 from dfl_daemon.simulation.gateway import Gateway
 from dfl_daemon.simulation.wire import Chunk
 from dfl_daemon.site.config import load_config
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 from tests.support.boards import KEY, OTHER_KEY, Bench
 from tests.support.broker import Broker
 from tests.support.daemon import dfl
@@ -21,7 +21,7 @@ def bench(tmp_path):
 
 
 def findings(config, chunks, key=KEY):
-    events = [Event(Kind.BYTES, 0, chunk.t_s, chunk.data) for chunk in chunks]
+    events = [Input(Kind.BYTES, 0, chunk.t_s, chunk.data) for chunk in chunks]
     return {each.code: each for each in diagnose(config, events, site_key=key).findings}
 
 

@@ -16,7 +16,7 @@ from dfl_daemon.history.evidence import Evidence, pack, unpack
 from dfl_daemon.history.reading import reading
 from dfl_daemon.history.rows import LASTING, Clip
 from dfl_daemon.history.times import iso
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 from tests.support.history import ZONES, Past, time_zone, unix_s
 from tests.support.sites import Site, square
 
@@ -132,7 +132,7 @@ def test_tracks_are_thinned_and_give_the_heat(tmp_path):
 def a_clip(past, start_s, seconds, bytes_s=10):
     clip = Clip(past.ms(start_s), past.zero_s, {}, {"drift.npz": f"secret {start_s}".encode()})
     rng = np.random.default_rng(start_s)
-    return clip, [Event(Kind.BYTES, 0, start_s + n, rng.bytes(bytes_s)) for n in range(seconds)]
+    return clip, [Input(Kind.BYTES, 0, start_s + n, rng.bytes(bytes_s)) for n in range(seconds)]
 
 
 def test_erased_time_is_unknown_and_gone_from_the_disk(past):
@@ -221,7 +221,7 @@ def test_changes_of_settings_are_named_without_logins():
 def test_the_input_of_a_minute_either_side_is_kept_once():
     evidence, kept = Evidence(), {}
     for t_s in range(900):
-        evidence.add(Event(Kind.BYTES, 0, t_s, b"x"))
+        evidence.add(Input(Kind.BYTES, 0, t_s, b"x"))
         if t_s in (100, 130, 240, 700):
             evidence.save_around(t_s, lambda start_s: Clip(start_s, 0, {}, {}))
         for clip, events in evidence.take():
@@ -229,7 +229,7 @@ def test_the_input_of_a_minute_either_side_is_kept_once():
     assert kept == {39: list(range(39, 301)), 639: list(range(639, 761))}
 
 
-EVENTS = st.builds(Event, st.integers(4, 6), st.integers(0, 255), st.floats(0, 1e9), st.binary(max_size=99))
+EVENTS = st.builds(Input, st.integers(4, 6), st.integers(0, 255), st.floats(0, 1e9), st.binary(max_size=99))
 
 
 @given(st.lists(EVENTS, min_size=1))

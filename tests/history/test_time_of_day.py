@@ -10,7 +10,7 @@ import pytest
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.sources.tape import Tape
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 from tests.support.history import command, time_zone
 from tests.support.rings import heard_dbm, packets_of, ring_site
 
@@ -49,7 +49,7 @@ def test_a_recording_follows_a_clock_that_is_set_but_not_a_late_read(tmp_path, m
             now_s = 500 + n + 0.7 * (n == 2)
             monkeypatch.setattr(time, "monotonic", lambda now_s=now_s: now_s)
             monkeypatch.setattr(time, "time", lambda now_s=now_s, n=n: 1.8e9 + now_s + 100 * (n > 4))
-            tape.write(Event(Kind.BYTES, 0, n, b"".join(packets_of("tinyos", heard_dbm(4, n)))), site)
+            tape.write(Input(Kind.BYTES, 0, n, b"".join(packets_of("tinyos", heard_dbm(4, n)))), site)
     with open_recording([tmp_path / "a.dfl"], site) as recording:
         times_s = [recording.maybe_unix_s(each.t_s) - 1.8e9 for each in recording.rounds()]
     assert times_s == pytest.approx([500, 501, 502, 503, 504, 605, 606, 607, 608], abs=0.01)

@@ -28,7 +28,7 @@ from dfl_daemon.site.history_settings import HistorySettings
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.sources.recorder import Recorder, described
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 from tests.support.daemon import write_site
 
 ROOM = Room("sample", perimeter(3, 3, np.arange(8) / 8), OUTDOORS)
@@ -72,7 +72,7 @@ def make_history(folder, config, calibration, walk):
     pipeline, decoder = Pipeline(config, calibration), make_decoder(config)
     journal, events, t_ms = Journal(), [], round(1000 * UNIX_S)
     for chunk in packets(walk, seconds=3):
-        events.append(Event(Kind.BYTES, 0, chunk.t_s, chunk.data))
+        events.append(Input(Kind.BYTES, 0, chunk.t_s, chunk.data))
         for round_ in events[-1].give_to(decoder):
             journal.take(t_ms + round(1000 * round_.t_s), pipeline.step(round_))
     clip = Clip(t_ms, UNIX_S, described(config), to_files(Calibration(calibration.baseline)))

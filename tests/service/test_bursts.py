@@ -9,7 +9,7 @@ from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.worker import TICK_S, Worker
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.live import make_decoder
-from dfl_drivers.files.recording import Event, Kind
+from dfl_drivers.files.recording import Input, Kind
 from dfl_drivers.intel5300 import encode
 from dfl_drivers.intel5300.privacy import Stripper
 from tests.support.csi import channel, csi_site
@@ -36,7 +36,7 @@ def play(hz, shape, moving_s=()):
     data, written = b"".join(log), 100  # the daemon joins inside a record
     while (now_s := now_s + TICK_S) < 3 * LOGGED_S:
         if min(len(data), (int(now_s * hz) + 1) * len(log[0])) >= written + BUFFER_BYTES:
-            worker._take(Event(Kind.BYTES, 0, now_s, stripper.feed(data[written : written + BUFFER_BYTES])))
+            worker._take(Input(Kind.BYTES, 0, now_s, stripper.feed(data[written : written + BUFFER_BYTES])))
             written += BUFFER_BYTES
         worker._conclude()
     return snapshots

@@ -5,7 +5,7 @@ import tomllib
 import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.outputs.report import Report, Traffic
 from dfl_daemon.simulation.rooms import outdoor
 from dfl_daemon.site.config import Config
@@ -87,7 +87,7 @@ class Site:
 def a_sleeper(baseline, spot_m):
     """The drift of a room in which someone rests, whose signature is not yet measured."""
     offset_db = np.zeros_like(baseline.level_db)
-    return Drift(
+    return DriftState(
         baseline.taken_unix_s,
         offset_db,
         np.array([spot_m], float),

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dfl_daemon.calibration.capture import Capture
-from dfl_daemon.calibration.drift import Drift
+from dfl_daemon.calibration.drift import DriftState as Drift
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.simulation.rooms import perimeter
 from dfl_daemon.site.grid import Grid

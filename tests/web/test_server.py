@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from dfl_daemon.outputs.web import feed, server
+from dfl_daemon.outputs.web import broadcast, server
 from tests.support.rig import DESK
 from tests.support.web import TOKEN, WALKER, Map, get
 
@@ -96,7 +96,7 @@ def test_metrics_tell_of_the_system_and_are_the_same_whoever_is_there(site):
 def test_a_viewer_waits_for_news_and_a_slow_one_gets_only_the_newest(site, monkeypatch):
     number = get(site.port).json["number"]
     assert get(site.port, f"/api/frame?after={number}").json["number"] == number
-    monkeypatch.setattr(feed, "MAX_WAIT_S", 600)
+    monkeypatch.setattr(broadcast, "MAX_WAIT_S", 600)
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(get, site.port, f"/api/frame?after={number}")
         with pytest.raises(TimeoutError):

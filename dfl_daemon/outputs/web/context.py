@@ -5,7 +5,7 @@ from typing import Protocol
 
 from dfl_daemon.outputs.report import Report
 from dfl_daemon.outputs.requests import Json
-from dfl_daemon.outputs.web.feed import Feed
+from dfl_daemon.outputs.web.broadcast import Broadcast
 from dfl_daemon.outputs.web.files import Picture, WebFiles
 
 
@@ -22,6 +22,6 @@ class Editor(Protocol):
 
 @dataclass
 class Context:
-    feed: Feed
+    broadcast: Broadcast
     files: WebFiles  # a reload replaces them
     editor: Editor | None

@@ -32,7 +32,7 @@ def routes(context: Context) -> list[web.RouteDef]:
                 return encode(query(reader, report, since_ms, until_ms))
 
         async def handle(request: web.Request) -> web.Response:
-            if not (report := context.feed.report).config.history:
+            if not (report := context.broadcast.report).config.history:
                 raise web.HTTPNotFound(text="This site keeps no history: add a [history] table.\n")
             span_ms = _span_ms(request, max_h)
             async with one_at_a_time:

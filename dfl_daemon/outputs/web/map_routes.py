@@ -9,13 +9,13 @@ from dfl_daemon.outputs.web.files import Picture
 
 
 def routes(context: Context) -> list[web.RouteDef]:
-    feed = context.feed
+    broadcast = context.broadcast
 
     async def layout(request: web.Request) -> web.Response:
-        return web.json_response(body=feed.layout())
+        return web.json_response(body=broadcast.layout())
 
     async def frame(request: web.Request) -> web.Response:
-        return web.json_response(body=await feed.frame(request.query.get("after")))
+        return web.json_response(body=await broadcast.frame(request.query.get("after")))
 
     async def floor_plan(request: web.Request) -> web.Response:
         if not (picture := context.files.floor_plan):
@@ -23,10 +23,12 @@ def routes(context: Context) -> list[web.RouteDef]:
         return picture_response(picture)
 
     async def prometheus(request: web.Request) -> web.Response:
-        return web.Response(body=metrics.render(feed.report), headers={"Content-Type": metrics.CONTENT_TYPE})
+        return web.Response(
+            body=metrics.render(broadcast.report), headers={"Content-Type": metrics.CONTENT_TYPE}
+        )
 
     async def healthz(request: web.Request) -> web.Response:
-        snapshot = feed.report.snapshot
+        snapshot = broadcast.report.snapshot
         body = {"sensing": snapshot.sensing, "problems": sorted(snapshot.health.problems)}
         return web.json_response(body=encode(body), status=200 if snapshot.sensing else 503)
 

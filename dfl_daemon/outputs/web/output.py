@@ -10,8 +10,8 @@ import structlog
 
 from dfl_daemon.errors import ConfigError
 from dfl_daemon.outputs.report import Report
+from dfl_daemon.outputs.web.broadcast import Broadcast, NotSetUpError
 from dfl_daemon.outputs.web.context import Context, Editor
-from dfl_daemon.outputs.web.feed import Feed, NotSetUpError
 from dfl_daemon.outputs.web.files import read_files
 from dfl_daemon.site.web_settings import WebSettings
 
@@ -23,7 +23,7 @@ log = structlog.get_logger()
 class WebOutput:
     def __init__(self, make_editor: Callable[[], Editor] | None = None) -> None:
         self.problem: str | None = None  # why a map that is asked for is not served
-        self._feed, self._make_editor = Feed(), make_editor
+        self._broadcast, self._make_editor = Broadcast(), make_editor
         self._editor: Editor | None = None
         self._settings: WebSettings | None = None
         self._reloaded = asyncio.Event()
@@ -31,7 +31,7 @@ class WebOutput:
         self._serving: Context | None = None
 
     def update(self, report: Report) -> None:
-        self._feed.update(report)
+        self._broadcast.update(report)
         if self._editor:
             self._editor.update(report)
         self.configure(report.config.web)
@@ -65,8 +65,8 @@ class WebOutput:
                 if files.access.edit_token and self._make_editor and not self._editor:
                     self._editor = await asyncio.to_thread(self._make_editor)
                     with suppress(NotSetUpError):
-                        self._editor.update(self._feed.report)
-                await self._start(Context(self._feed, files, self._editor))
+                        self._editor.update(self._broadcast.report)
+                await self._start(Context(self._broadcast, files, self._editor))
                 log.info("map served", url=settings.url)
         except ConfigError as error:
             await self.close()

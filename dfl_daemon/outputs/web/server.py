@@ -15,8 +15,8 @@ from aiohttp.typedefs import Handler
 from dfl_daemon.errors import DflError
 from dfl_daemon.outputs.web import history_routes, map_routes, setup_routes
 from dfl_daemon.outputs.web.access import HEADERS, Guard
+from dfl_daemon.outputs.web.broadcast import NotSetUpError
 from dfl_daemon.outputs.web.context import Context
-from dfl_daemon.outputs.web.feed import NotSetUpError
 from dfl_daemon.site.saving import EditedMeanwhileError
 
 # Each gives the routes of one feature. A GET needs a viewer's rights, and any other method an editor's.

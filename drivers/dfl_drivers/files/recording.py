@@ -35,7 +35,7 @@ class Kind(IntEnum):
     CLOCK = 7
 
 
-class Event(NamedTuple):
+class Input(NamedTuple):
     kind: int
     stream: int
     t_s: float
@@ -81,14 +81,14 @@ def encode_clock(zero_unix_s: float) -> bytes:
     return encode_event(Kind.CLOCK, data=_CLOCK.pack(zero_unix_s))
 
 
-def maybe_zero_unix_s(event: Event) -> float | None:
+def maybe_zero_unix_s(event: Input) -> float | None:
     if event.kind != Kind.CLOCK or len(event.data) != _CLOCK.size:
         return None
     zero_unix_s: float = _CLOCK.unpack(event.data)[0]
     return zero_unix_s if abs(zero_unix_s) < MAX_TIME_S else None
 
 
-def read_recording(file: BinaryIO, skipped: Counter[str]) -> tuple[Header, Iterator[Event]]:
+def read_recording(file: BinaryIO, skipped: Counter[str]) -> tuple[Header, Iterator[Input]]:
     """The header at once, and the events as they are asked for. Damaged or cut records are counted."""
     lead = file.read(len(MAGIC) + _VERSION.size)
     if not lead.startswith(MAGIC) or len(lead) < len(MAGIC) + _VERSION.size:
@@ -120,7 +120,7 @@ def _header(description: bytes, contents: bytes) -> Header:
     raise DriverError("its header is damaged")
 
 
-def _events(file: BinaryIO, skipped: Counter[str]) -> Iterator[Event]:
+def _events(file: BinaryIO, skipped: Counter[str]) -> Iterator[Input]:
     buffer, at = b"", 0
     damaged = False
 
@@ -138,7 +138,7 @@ def _events(file: BinaryIO, skipped: Counter[str]) -> Iterator[Event]:
             if zlib.crc32(buffer[at:end]) == crc and abs(t_s) < MAX_TIME_S:
                 if damaged:
                     skipped["damaged_records"] += 1
-                yield Event(kind, stream, t_s, buffer[at + _HEAD.size : end])
+                yield Input(kind, stream, t_s, buffer[at + _HEAD.size : end])
                 at, damaged = end + _CRC_BYTES, False
                 continue
         damaged = True

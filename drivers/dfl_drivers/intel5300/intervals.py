@@ -33,7 +33,7 @@ _IQ = np.arange(1 << 16, dtype="<u2").view(np.int8).reshape(-1, 2).astype(np.flo
 _DB_OF_ENTRY = 20 * np.log10(np.maximum(np.hypot(*_IQ.T), 0.5))  # a zero is below half a step
 
 
-class Band(NamedTuple):
+class CardBand(NamedTuple):
     """The 30 subcarriers of one antenna and stream."""
 
     antenna: int
@@ -43,8 +43,8 @@ class Band(NamedTuple):
 
 class _Interval:
     def __init__(self, links: int) -> None:
-        self.sums_db: dict[tuple[int, Band], NDArray[np.float64]] = {}
-        self.packets: Counter[tuple[int, Band]] = Counter()
+        self.sums_db: dict[tuple[int, CardBand], NDArray[np.float64]] = {}
+        self.packets: Counter[tuple[int, CardBand]] = Counter()
         self.rss_sums_dbm, self.rss_packets = np.zeros(links), np.zeros(links)
 
 
@@ -94,7 +94,7 @@ class CardIntervals(Intervals[Records, _Interval]):
         level_db = _DB_OF_ENTRY.take(records.iq.view("<u2")[:, :, :streams, :, 0])
         level_db -= level_db.mean(axis=-1, keepdims=True)  # an absent antenna is flat, so it adds nothing
         bands = [
-            (antenna, stream, (link, Band(antenna, FIRST_STREAM[streams] + stream, wide)))
+            (antenna, stream, (link, CardBand(antenna, FIRST_STREAM[streams] + stream, wide)))
             for antenna in range(ANTENNAS)
             for stream in range(streams)
         ]
@@ -113,7 +113,7 @@ class CardIntervals(Intervals[Records, _Interval]):
                     interval.packets[key] += packets[antenna]
 
     def _round(self, t_s: float, interval: _Interval) -> Round:
-        packets: Counter[Band] = Counter()
+        packets: Counter[CardBand] = Counter()
         for (_, band), count in interval.packets.items():
             packets[band] += count
         bands = tuple(sorted(band for band, _ in packets.most_common(_MAX_BANDS)))
@@ -129,7 +129,7 @@ class CardIntervals(Intervals[Records, _Interval]):
 
 
 @lru_cache(maxsize=64)
-def _columns(bands: tuple[Band, ...]) -> tuple[tuple[str, ...], dict[Band, int]]:
+def _columns(bands: tuple[CardBand, ...]) -> tuple[tuple[str, ...], dict[CardBand, int]]:
     keys = [
         CardSubcarrier("ABC"[band.antenna], band.stream, band.wide, subcarrier).key
         for band in bands

@@ -22,7 +22,7 @@ class NotSetUpError(DflError):
     """The site lacks nodes or a port, so that no daemon runs yet."""
 
 
-class Feed:
+class Broadcast:
     """While nobody watches, a report costs one assignment or so."""
 
     def __init__(self) -> None:
