@@ -7,7 +7,8 @@ import numpy as np
 from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.comparison import BaselineCheck
-from dfl_daemon.health.coverage import LAPSE_S, Liveness, LiveShare, together
+from dfl_daemon.health.coverage import LiveShare
+from dfl_daemon.health.liveness import LAPSE_S, Liveness
 from dfl_daemon.health.monitor import Monitor
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.floor import Floor
@@ -20,7 +21,7 @@ from dfl_drivers.rounds import Round
 
 class SiteState:
     def __init__(self, config: Config, baseline: Baseline | None) -> None:
-        self._min_coverage = config.site.min_coverage
+        self._min_coverage, self._start_s = config.site.min_coverage, config.source.START_S
         self._zone_ids = [zone.id for zone in config.zones]
         self._fence, self._visits = Fence(config), Visits(config.zones, Floor.of(config))
         self.occupancy, self.monitor = Occupancy(config), Monitor()
@@ -30,7 +31,7 @@ class SiteState:
         self._undecided_s: list[float] = []  # the times of the rounds since
         if baseline:
             self._coverage = LiveShare(baseline, config.zones, self._visits.shapes.seen_by(baseline.mesh))
-            self._liveness, self._comparison = Liveness(baseline), BaselineCheck(baseline)
+            self._liveness, self._comparison = Liveness(baseline, self._start_s), BaselineCheck(baseline)
 
     def resume(self, t_s: float, before: "SiteState") -> None:
         """Carries on from the state under other settings."""
@@ -54,18 +55,17 @@ class SiteState:
         if not self._baseline:
             return Snapshot.unknown(estimate, self._zone_ids, self.monitor.of_unusable_rounds())
         t_s, liveness = estimate.t_s, self._liveness
-        if (
-            mismatch := self._comparison.mismatch
-        ):  # the links are heard, so any sign of tampering would mislead
-            self._liveness, self._known = Liveness(self._baseline), None
+        if mismatch := self._comparison.mismatch:
+            # The links are heard, so any sign of tampering would mislead.
+            self._liveness, self._known = Liveness(self._baseline, self._start_s), None
             return Snapshot.unknown(Estimate(t_s), self._zone_ids, self.monitor.of_unusable_rounds(mismatch))
-        liveness.update(t_s, estimate.live_pairs)
+        liveness.update(estimate)
         live_pairs = liveness.pairs()
         coverage = self._coverage.of_site(live_pairs)
         covered = coverage >= self._min_coverage
-        estimate, cut_off = self._with_silent_nodes(estimate)
+        estimate = self._with_silent_nodes(estimate)
         health = self.monitor.of_rounds(
-            estimate, coverage, covered or liveness.starting, cut_off, self._comparison.incomplete
+            estimate, coverage, covered or liveness.starting, liveness.cut_off(), self._comparison.incomplete
         )
         events = self.monitor.node_events(estimate)
         if covered and estimate.presence is not None:
@@ -104,10 +104,8 @@ class SiteState:
                 self._known = None
         return self._known
 
-    def _with_silent_nodes(self, estimate: Estimate) -> tuple[Estimate, list[int]]:
-        """Not every estimator watches the nodes. Also gives those that fell silent together."""
-        kinds = {fault.node_id: fault.kind for fault in estimate.node_faults}
-        since_s = {n: t_s for n, t_s in self._liveness.silent_since_s().items() if kinds.get(n) != "changed"}
-        if more := [NodeFault(node, "silent") for node in since_s if node not in kinds]:
-            estimate = replace(estimate, node_faults=(*estimate.node_faults, *more))
-        return estimate, together(since_s)
+    def _with_silent_nodes(self, estimate: Estimate) -> Estimate:
+        """A new estimator takes seconds to find the nodes that the one before it knew to be silent."""
+        found = {fault.node_id for fault in estimate.node_faults}
+        more = [NodeFault(node, "silent") for node in self._liveness.silent_since_s if node not in found]
+        return replace(estimate, node_faults=(*estimate.node_faults, *more)) if more else estimate

@@ -1,7 +1,5 @@
-"""How much of the mesh is live: its pairs and nodes, for the site and for each zone."""
+"""How much of the mesh is live, for the site and for each zone."""
 
-import math
-from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,65 +8,8 @@ import shapely
 from dfl_daemon.arrays import Bools
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.site.zone_settings import Zone
-from dfl_daemon.tracking.nodes import SILENT_ROUNDS, SILENT_S
 
-# Each is a time and a number of rounds, of which both must have passed.
-LAPSE_S, LAPSE_ROUNDS = 2.0, 3  # a shorter lapse, as from a round that was cut off, changes nothing
-CSI_START_S = 15.0  # each logger fills its buffer before it writes anything
-TOGETHER_S = 10.0
 OWN_NODES, OWN_REACH_M = 3, 0.5  # a zone's own nodes are so many nearest to it, and any almost as near
-
-
-class Liveness:
-    """When each pair of nodes could last be used."""
-
-    def __init__(self, baseline: Baseline) -> None:
-        self._baseline = baseline
-        self._ends: Bools = (baseline.mesh.incidence.T > 0) & baseline.heard_pairs  # [slot, pair]
-        self._used_s = np.full(len(baseline.heard_pairs), -math.inf)
-        self._times_s = deque([-math.inf] * SILENT_ROUNDS, maxlen=SILENT_ROUNDS)
-        self._awaited_until_s = self._gap_until_s = -math.inf
-
-    def update(self, t_s: float, live_pairs: Bools | None) -> None:
-        if self._times_s[-1] == -math.inf:
-            self._awaited_until_s = t_s + (0.0 if self._baseline.power_channels.all() else CSI_START_S)
-        self._times_s.append(t_s)
-        self._used_s[slice(None) if live_pairs is None else live_pairs] = t_s
-
-    def interrupt(self) -> None:
-        """The rounds have stopped, so nothing before now vouches for what follows."""
-        self._gap_until_s = self._times_s[-1]
-
-    @property
-    def starting(self) -> bool:
-        """Some of the loggers may be yet to write."""
-        unseen = np.isinf(self._used_s[self._baseline.heard_pairs]).any()
-        return bool(self._times_s[-1] < self._awaited_until_s and unseen)
-
-    def pairs(self) -> Bools:
-        return self._used_s > max(self._gap_until_s, self._before_s(LAPSE_S, LAPSE_ROUNDS))
-
-    def silent_since_s(self) -> dict[int, float]:
-        """By node id."""
-        before_s = self._before_s(SILENT_S, SILENT_ROUNDS)
-        if (self._used_s >= before_s)[self._baseline.heard_pairs].all():
-            return {}
-        heard_s = np.where(self._ends, self._used_s, -math.inf).max(axis=1)
-        heard_s[np.isinf(heard_s)] = self._awaited_until_s
-        silent = (heard_s < before_s) & self._ends.any(axis=1)
-        return dict(zip(self._baseline.mesh.ids_of(silent), heard_s[silent].tolist(), strict=True))
-
-    def _before_s(self, seconds: float, rounds: int) -> float:
-        return min(self._times_s[-1] - seconds, self._times_s[-rounds])
-
-
-def together(since_s: dict[int, float]) -> list[int]:
-    """The nodes that fell silent at about the same time as another. Batteries give out one by one."""
-    return [
-        node
-        for node, own_s in since_s.items()
-        if sum(abs(other_s - own_s) <= TOGETHER_S for other_s in since_s.values()) > 1
-    ]
 
 
 class LiveShare:

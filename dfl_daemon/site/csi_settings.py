@@ -61,6 +61,7 @@ class CsiSource(Section, Generic[LinkT]):
     SENDER_KEYS: ClassVar[str]
     SILENCE_FIX: ClassVar[str]  # for a site from which no bytes come
     LINK_FIX: ClassVar[str]  # and for a link on which no records do
+    START_S: ClassVar[float] = 15.0  # a link may begin so late: each logger first fills its buffer
 
     format: str
     rate_hz: float = Field(10.0, ge=2, le=100)

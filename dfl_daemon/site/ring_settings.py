@@ -26,6 +26,7 @@ class RingSource(Section):
 
     links: ClassVar[tuple[()]] = ()
     streams: ClassVar[int] = 1
+    START_S: ClassVar[float] = 0.0  # all its links begin with the first round
 
     format: str
     port: Port | None = None

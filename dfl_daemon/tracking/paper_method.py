@@ -14,6 +14,7 @@ from dfl_daemon.reconstruction.window import mean_heard
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.estimate import Estimate, Target
+from dfl_daemon.tracking.nodes import NodeWatch
 from dfl_drivers.rounds import Round
 
 MEAN_ROUNDS = 3  # the Laplace paper names a mean filter, but not its length
@@ -37,11 +38,13 @@ class PaperMethod:
         atoms = dictionaries.build(kernel, baseline.mesh, self.grid.centres_m)
         self.basis = Basis(atoms.astype(float))
         self._drops_db: deque[Floats] = deque(maxlen=MEAN_ROUNDS)
+        self._nodes = NodeWatch(baseline)
         self._t_s = 0.0
 
     def take(self, round_: Round) -> None:
         self._t_s = round_.t_s
         self._drops_db.append(self._baseline.level_db - on_channels(round_, self._baseline.channels))
+        self._nodes.hear(self._drops_db[-1], self._baseline.round_s)
 
     def y(self) -> Floats:
         """The mean drop in dB, as [task, pair]. MBCS has a task for each channel."""
@@ -51,7 +54,7 @@ class PaperMethod:
     def solve(self) -> Estimate:
         y = self.y()
         if not (live := np.isfinite(np.fmax.reduce(y))).any():
-            return Estimate(self._t_s, live_pairs=live)
+            return Estimate(self._t_s, live_pairs=live, node_faults=self._nodes.faults)
         if self._laplace:
             found = papers.laplace_image(self.basis, y[0])
         else:
@@ -61,7 +64,9 @@ class PaperMethod:
             Target(n, x, y, 0.0, 0.0, self.grid.cell_m, False) for n, (x, y) in enumerate(spots_m, 1)
         )
         image = np.maximum(found.image, 0) / max(found.image.max(), 1e-9)
-        return Estimate(self._t_s, bool(targets), None, len(targets), targets, live, image)
+        return Estimate(
+            self._t_s, bool(targets), None, len(targets), targets, live, image, self._nodes.faults
+        )
 
     def clear(self) -> None:
         """There is nothing to forget."""

@@ -58,22 +58,25 @@ def test_links_that_the_baseline_lacks_are_a_problem_once_they_are_heard():
     assert "lacks links" in last.health.problems["baseline_incomplete"]
 
 
-def test_nodes_that_fall_silent_together_are_tampering_until_they_are_back():
+@pytest.mark.parametrize("keeps_estimator", [True, False])
+def test_nodes_that_fall_silent_together_are_tampering_until_they_are_back(keeps_estimator):
     pipeline = calibrated(empty()[:50])
     *_, cut = map(pipeline.step, empty()[50:70] + without(empty()[70:92], links_of(*NEAR)))
     assert cut.health.tamper == {"nodes_silent": "fell silent together: node 1, 2, 3, 23, 24"}
     assert cut.zones == {"near": UNKNOWN, "far": EMPTY}
 
-    reloaded = Pipeline(SITE.config, pipeline.calibration, pipeline.estimator)
+    reloaded = Pipeline(SITE.config, pipeline.calibration, pipeline.estimator if keeps_estimator else None)
     reloaded.resume(cut.t_s, pipeline)
     assert reloaded.step(without(empty(), links_of(*NEAR))[92]).health.tamper == cut.health.tamper
     *_, back = map(reloaded.step, empty()[93:110])
     assert not back.health.tamper and not back.health.problems and back.zones["near"] == EMPTY
 
 
-def test_batteries_that_give_out_one_by_one_are_no_tampering():
+@pytest.mark.parametrize("method", ["dfl", "paper"])
+def test_batteries_that_give_out_one_by_one_are_no_tampering(method):
+    config = Site(f'[reconstruction]\nmethod = "{method}"').config
     rounds = empty()[50:60] + without(empty()[60:130], links_of(3)) + without(empty()[130:], links_of(3, 9))
-    snapshots = list(map(calibrated(empty()[:50]).step, rounds))
+    snapshots = list(map(calibrated(empty()[:50], config).step, rounds))
     assert "node 3, 9" in snapshots[-1].health.problems["nodes_silent"]
     assert not any(snapshot.health.tamper for snapshot in snapshots)
 
