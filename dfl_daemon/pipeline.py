@@ -12,8 +12,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site_state import SiteState
 from dfl_daemon.snapshot import Snapshot
 from dfl_daemon.tracking.estimate import Estimate
-from dfl_daemon.tracking.estimator import Estimator, make_estimator
-from dfl_daemon.tracking.people import People
+from dfl_daemon.tracking.estimator import Estimator, TellsThings, make_estimator
 from dfl_drivers.bursts import RoundBursts
 from dfl_drivers.rounds import Round
 
@@ -65,7 +64,7 @@ class Pipeline:
 
     def take_for_thing(self, target_id: int) -> None:
         """The user knows that this target is no person."""
-        if not isinstance(self.estimator, People):
+        if not isinstance(self.estimator, TellsThings):
             raise DflError("only the default [reconstruction] method tells moved objects from people")
         if not self.estimator.take_for_thing(target_id):
             raise DflError(f"target {target_id} is gone already")

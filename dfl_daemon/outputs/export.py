@@ -17,9 +17,8 @@ from dfl_daemon.disk import writing
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate
-from dfl_daemon.tracking.estimator import Estimator
-from dfl_daemon.tracking.paper_method import PaperMethod
-from dfl_daemon.tracking.people import People, gives_positions
+from dfl_daemon.tracking.estimator import Estimator, Exportable
+from dfl_daemon.tracking.people import gives_positions
 
 VERSION = 1
 
@@ -27,7 +26,7 @@ VERSION = 1
 class Export:
     """Rounds wait in nameless files beside the export, since an array's length comes before its data."""
 
-    def __init__(self, path: Path, mesh: Mesh, estimator: People | PaperMethod, files: ExitStack) -> None:
+    def __init__(self, path: Path, mesh: Mesh, estimator: Exportable, files: ExitStack) -> None:
         self._path, self._mesh, self._estimator, self._files = path, mesh, estimator, files
         self._spools: dict[str, IO[bytes]] = {}
         self._rows: dict[str, Floats] = {}
@@ -38,7 +37,7 @@ class Export:
         grid, live = self._estimator.grid, estimate.live_pairs
         image = np.full(grid.shape, np.nan) if estimate.image is None else grid.image(estimate.image)
         self._rows = {"t_s": np.array(estimate.t_s, float), "image": image.astype(np.float32)}
-        for name, (_, y) in self._tasks().items():
+        for name, (_, y) in self._estimator.tasks().items():
             used = np.repeat(True if live is None else live, y.shape[-1] // len(self._mesh.pairs))
             self._rows[f"y_{name}"] = np.where(used, y, np.nan).astype(np.float32)
         with writing(self._path):
@@ -68,26 +67,13 @@ class Export:
             "nodes_m": mesh.nodes_m,
             "pairs": np.array(mesh.node_ids)[mesh.pairs],
             "cells_m": grid.centres_m,
-        } | {f"dictionary_{name}": atoms.T for name, (atoms, _) in self._tasks().items()}
-
-    def _tasks(self) -> dict[str, tuple[Floats, Floats]]:
-        """Each dictionary, with the rows of y that it explains."""
-        if isinstance(self._estimator, PaperMethod):
-            return {"drop": (self._estimator.basis.atoms, self._estimator.y())}
-        views = self._estimator.window.views()
-        tasks = self._estimator.model.problem(views).tasks
-        names = ["drop", "motion", "new_drop", *["deviation"] * len(views.deviation)]
-        named = list(zip([*names, "signature"], tasks, strict=False))  # only a surveyed walk gives the last
-        return {
-            name: (task.basis.atoms, np.array([each.y for other, each in named if other == name]))
-            for name, task in named
-        }
+        } | {f"dictionary_{name}": atoms.T for name, (atoms, _) in self._estimator.tasks().items()}
 
 
 @contextmanager
 def exporting(path: Path, mesh: Mesh, estimator: Estimator | None) -> Iterator[Export]:
     """Claims the name at once, and gives it up if the replay fails."""
-    if not isinstance(estimator, People | PaperMethod) or not gives_positions(mesh):
+    if not isinstance(estimator, Exportable) or not gives_positions(mesh):
         raise DflError("this site has too few links for an image, so there is nothing to export")
     if os.path.lexists(path):
         raise DflError(f"{path} exists, and an export overwrites nothing: give another name")

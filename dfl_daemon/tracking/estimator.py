@@ -1,7 +1,8 @@
 """Rounds in, estimates out. Pure and single-threaded."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
+from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.site.floor import Floor
@@ -27,6 +28,24 @@ class Estimator(Protocol):
 
     def drift(self) -> DriftState:
         """What has to be saved for a restart."""
+
+
+@runtime_checkable
+class Exportable(Protocol):
+    """An estimator whose inputs `dfl replay --export` can save."""
+
+    grid: Grid
+
+    def tasks(self) -> dict[str, tuple[Floats, Floats]]:
+        """By name: each dictionary, with the rows of the newest y that it explains."""
+
+
+@runtime_checkable
+class TellsThings(Protocol):
+    """An estimator that tells things from people."""
+
+    def take_for_thing(self, target_id: int) -> bool:
+        """False if there is no such target."""
 
 
 def make_estimator(

@@ -46,13 +46,13 @@ class PaperMethod:
         self._drops_db.append(self._baseline.level_db - on_channels(round_, self._baseline.channels))
         self._nodes.hear(self._drops_db[-1], self._baseline.round_s)
 
-    def y(self) -> Floats:
+    def _y(self) -> Floats:
         """The mean drop in dB, as [task, pair]. MBCS has a task for each channel."""
         mesh, drop_db = self._baseline.mesh, mean_heard(list(self._drops_db))
         return mesh.fold(drop_db)[None] if self._laplace else mesh.fold_channels(drop_db).T
 
     def solve(self) -> Estimate:
-        y = self.y()
+        y = self._y()
         if not (live := np.isfinite(np.fmax.reduce(y))).any():
             return Estimate(self._t_s, live_pairs=live, node_faults=self._nodes.faults)
         if self._laplace:
@@ -67,6 +67,9 @@ class PaperMethod:
         return Estimate(
             self._t_s, bool(targets), None, len(targets), targets, live, image, self._nodes.faults
         )
+
+    def tasks(self) -> dict[str, tuple[Floats, Floats]]:
+        return {"drop": (self.basis.atoms, self._y())}
 
     def clear(self) -> None:
         """There is nothing to forget."""

@@ -133,6 +133,16 @@ class People:
             return self._sensor.model
         return PersonModel(self._baseline, self.grid, self._taught)
 
+    def tasks(self) -> dict[str, tuple[Floats, Floats]]:
+        views = self.window.views()
+        names = ["drop", "motion", "new_drop", *["deviation"] * len(views.deviation)]
+        tasks = self.model.problem(views).tasks
+        named = list(zip([*names, "signature"], tasks, strict=False))  # only a surveyed walk gives the last
+        return {
+            name: (task.basis.atoms, np.array([each.y for other, each in named if other == name]))
+            for name, task in named
+        }
+
     def clear(self) -> None:
         self._manager.clear()
         self._settled = self._looking = False
