@@ -50,11 +50,14 @@ class Pipeline:
         self.take(round_)
         return self.solve()
 
-    def tick(self, t_s: float) -> Snapshot | None:
-        """The state once the rounds have stopped, or None while they still come."""
+    def tick(self, t_s: float, connected_s: float = 0.0) -> Snapshot | None:
+        """The state once the rounds have stopped, or None while they still come.
+
+        `connected_s` is when the source was last connected. It is given some time for its first round.
+        """
         if not self._is_silence(t_s):
             return None
-        return self.state.silent(t_s, starting=t_s < self.silent_after_s)
+        return self.state.silent(t_s, expected=t_s < connected_s + self.silent_after_s)
 
     def clear(self) -> None:
         """Drops every track and every hold."""

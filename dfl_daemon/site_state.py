@@ -24,7 +24,7 @@ class SiteState:
         self._min_coverage, self._start_s = config.site.min_coverage, config.source.START_S
         self._zone_ids = [zone.id for zone in config.zones]
         self._fence, self._visits = Fence(config), Visits(config.zones, Floor.of(config))
-        self.occupancy, self.monitor = Occupancy(config), Monitor()
+        self.occupancy, self._monitor = Occupancy(config), Monitor()
         self._baseline = baseline
         self._hiding: tuple[Floats | None, set[str]] = None, set()
         self._known: Snapshot | None = None  # the last in which the data could tell
@@ -35,7 +35,7 @@ class SiteState:
 
     def resume(self, t_s: float, before: "SiteState") -> None:
         """Carries on from the state under other settings."""
-        self.monitor = before.monitor
+        self._monitor = before._monitor
         self.occupancy.resume(t_s, before.occupancy.held_until_s)
         self._fence.resume(before._fence)
         self._visits.resume(before._visits)
@@ -49,25 +49,25 @@ class SiteState:
             if after_gap:
                 self._known = None
                 self._liveness.interrupt()
-                self.monitor.interrupt()
+                self._monitor.interrupt()
 
     def update(self, estimate: Estimate) -> Snapshot:
         if not self._baseline:
-            return Snapshot.unknown(estimate, self._zone_ids, self.monitor.of_unusable_rounds())
+            return Snapshot.unknown(estimate, self._zone_ids, self._monitor.of_unusable_rounds())
         t_s, liveness = estimate.t_s, self._liveness
         if mismatch := self._comparison.mismatch:
             # The links are heard, so any sign of tampering would mislead.
             self._liveness, self._known = Liveness(self._baseline, self._start_s), None
-            return Snapshot.unknown(Estimate(t_s), self._zone_ids, self.monitor.of_unusable_rounds(mismatch))
+            return Snapshot.unknown(Estimate(t_s), self._zone_ids, self._monitor.of_unusable_rounds(mismatch))
         liveness.update(estimate)
         live_pairs = liveness.pairs()
         coverage = self._coverage.of_site(live_pairs)
         covered = coverage >= self._min_coverage
         estimate = self._with_silent_nodes(estimate)
-        health = self.monitor.of_rounds(
+        health = self._monitor.of_rounds(
             estimate, coverage, covered or liveness.starting, liveness.cut_off(), self._comparison.incomplete
         )
-        events = self.monitor.node_events(estimate)
+        events = self._monitor.node_events(estimate)
         if covered and estimate.presence is not None:
             estimate = self._fence.apply(estimate)
             zones_of_track, moves = self._visits.update(t_s, estimate.targets)
@@ -84,9 +84,9 @@ class SiteState:
             return replace(known, t_s=t_s, estimate=held, health=health, events=tuple(events))
         return Snapshot.unknown(estimate, self._zone_ids, health, *events)
 
-    def silent(self, t_s: float, starting: bool = False) -> Snapshot:
+    def silent(self, t_s: float, expected: bool = False) -> Snapshot:
         self._known = None
-        health = self.monitor.of_silence(self._baseline is not None, starting)
+        health = self._monitor.of_silence(self._baseline is not None, expected)
         return Snapshot.unknown(Estimate(t_s), self._zone_ids, health)
 
     def _hiding_zones(self, hidden_m: Floats | None) -> set[str]:

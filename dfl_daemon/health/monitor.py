@@ -12,10 +12,9 @@ NO_BASELINE = "there is no baseline: empty the area and run `dfl calibrate`"
 
 
 class Monitor:
-    """Judges the health of a site. `faults` are those that the daemon has met outside the pipeline."""
+    """Judges the health of a site."""
 
     def __init__(self) -> None:
-        self.faults: dict[ProblemCode, str] = {}
         self._was_live = self._judging = False
         self._covered_s = self._decided_s = 0.0
         self._lost: set[int] = set()
@@ -24,10 +23,11 @@ class Monitor:
         """The rounds that follow are given the same time to settle as the first ones."""
         self._judging = False
 
-    def of_silence(self, calibrated: bool, starting: bool) -> Health:
+    def of_silence(self, calibrated: bool, expected: bool) -> Health:
+        """A silence is `expected` at the start, and while the port is away."""
         self.interrupt()
-        problems = self._known_problems(calibrated)
-        if starting or "port" in problems:
+        problems = _of_baseline(calibrated)
+        if expected:
             self._was_live = False
             return Health(problems)
         problems["no_data"] = "no rounds come from the gateway: check the nodes, or run `dfl doctor`"
@@ -39,15 +39,14 @@ class Monitor:
     def of_unusable_rounds(self, mismatch: str | None = None) -> Health:
         """There is no baseline, or else this `mismatch` with it."""
         self._was_live, self._judging = True, False
-        problems = self._known_problems(calibrated=bool(mismatch))
-        return Health({"baseline_mismatch": mismatch, **problems} if mismatch else problems)
+        return Health({"baseline_mismatch": mismatch} if mismatch else _of_baseline(calibrated=False))
 
     def of_rounds(
         self, estimate: Estimate, coverage: float, covered: bool, cut_off: Sequence[int], lack: str | None
     ) -> Health:
         """`cut_off` are the nodes that fell silent together, and `lack` is what the baseline lacks."""
-        t_s, problems = estimate.t_s, self._known_problems(calibrated=True)
-        afresh = not self._judging
+        problems: dict[ProblemCode, str] = {}
+        t_s, afresh = estimate.t_s, not self._judging
         self._was_live, self._judging = True, True
         if lack:
             problems["baseline_incomplete"] = lack
@@ -86,8 +85,9 @@ class Monitor:
             events.append(Event("node_lost", estimate.t_s, node=node, reason=lost[node]))
         return events
 
-    def _known_problems(self, calibrated: bool) -> dict[ProblemCode, str]:
-        return dict(self.faults) if calibrated else {"no_baseline": NO_BASELINE, **self.faults}
+
+def _of_baseline(calibrated: bool) -> dict[ProblemCode, str]:
+    return {} if calibrated else {"no_baseline": NO_BASELINE}
 
 
 def _nodes(faults: Iterable[NodeFault], kind: str) -> str:

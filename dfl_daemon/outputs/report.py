@@ -8,6 +8,7 @@ import numpy as np
 
 from dfl_daemon.arrays import Bools
 from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.site.config import Config
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.mesh import Mesh
@@ -37,10 +38,15 @@ class Report:
     config: Config
     mesh: Mesh
     grid: Grid | None  # that of the estimate's image
-    baseline: Baseline | None
+    calibration: Calibration | None
     traffic: Traffic
     calibrating: Phase | None
     reload_problem: str | None = None  # why the site's file is not the one in force
+    held_until_s: Mapping[str, float] = field(default_factory=dict)  # the off delays, by area
+
+    @property
+    def baseline(self) -> Baseline | None:
+        return self.calibration.baseline if self.calibration else None
 
     @property
     def live_pairs(self) -> Bools:
@@ -50,12 +56,12 @@ class Report:
             live &= self.baseline.heard_pairs
         return live if (usable := self.snapshot.estimate.live_pairs) is None else live & usable
 
-    def with_problem(self, code: ProblemCode, detail: str | None) -> Self:
-        """None takes the problem away."""
+    def with_problems(self, details: Mapping[ProblemCode, str | None]) -> Self:
+        """For what is met outside the pipeline. These come first, and None takes a problem away."""
         health = self.snapshot.health
-        if health.problems.get(code) == detail:
+        if all(health.problems.get(code) == detail for code, detail in details.items()):
             return self
-        problems = {key: text for key, text in {**health.problems, code: detail}.items() if text}
+        problems = {code: text for code, text in {**details, **health.problems, **details}.items() if text}
         return replace(self, snapshot=replace(self.snapshot, health=replace(health, problems=problems)))
 
 

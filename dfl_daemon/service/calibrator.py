@@ -50,7 +50,7 @@ class Calibrator:
 
     async def _capture(self, request: CalibrateRequest, progress: Progress) -> Baseline:
         worker = self._worker
-        capture = Capture(worker.pipeline.mesh)
+        capture = Capture(self._latest().mesh)
         await worker.call(lambda: self._swap(capture))
         occupied = await self._pass("capturing", request.duration, progress)
         if await worker.call(lambda: self._swap(None)) is not capture:
@@ -64,17 +64,18 @@ class Calibrator:
 
     async def _pass(self, phase: Phase, seconds: float, progress: Progress) -> float:
         """Lets the time pass, and returns the share of it with presence."""
-        worker, present = self._worker, []
+        worker, present, rounds = self._worker, [], 0
         await worker.call(lambda: setattr(worker, "calibrating", phase))
-        start_s = worker.now_s()
+        start_s = heard_s = worker.now_s()
         while (left_s := start_s + seconds - worker.now_s()) > 0:
             progress({"phase": phase, "share": 1 - left_s / seconds, "left_s": left_s})
             await asyncio.sleep(min(STEP_S, left_s))
             snapshot = self._latest().snapshot
             present.append(bool(snapshot.estimate.presence))
             silent = {"port", "no_data"} & snapshot.health.problems.keys()
-            quiet_s = worker.now_s() - max(start_s, worker.pipeline.last_round_s)
-            if phase == "capturing" and silent and quiet_s > GIVE_UP_S:
+            if self._latest().traffic.counters["rounds"] != rounds:
+                heard_s, rounds = worker.now_s(), self._latest().traffic.counters["rounds"]
+            if phase == "capturing" and silent and worker.now_s() - heard_s > GIVE_UP_S:
                 cause = snapshot.health.problems.get("port", "check the nodes, or run `dfl doctor`")
                 raise DflError(f"no round came for {GIVE_UP_S:g} s: {cause}")
         return sum(present) / max(1, len(present))

@@ -65,10 +65,10 @@ class Daemon:
         self._loaded = load(config)
         self._loading = asyncio.Lock()
         self._reload_problem: str | None = None
+        self._checked: dict[ProblemCode, str | None] = {}
         self._inputs = ExitStack()
         self._worker = Worker(self._loaded.pipeline, self._from_worker)
-        self._worker.set_fault("no_baseline", self._loaded.problem)
-        self._keeper = Keeper(self._state_dir, self._worker)
+        self._keeper = Keeper(self._state_dir, self._worker, lambda: self._latest)
         self._control = ControlServer(self._state_dir, self.handle)
         self._calibrator = Calibrator(self._worker, lambda: self._latest, self._adopt)
         self._mqtt = MqttOutput(self.handle)
@@ -80,7 +80,7 @@ class Daemon:
     async def run(self, stop: asyncio.Event, hangup: asyncio.Event) -> None:
         worker = self._worker
         self._keeper.restore_holds()
-        self._publish(worker.report(worker.pipeline.state.silent(0.0, starting=True)))
+        self._publish(worker.report(worker.pipeline.state.silent(0.0, expected=True)))
         with ExitStack() as stack:
             worker.start()
             stack.callback(worker.stop)
@@ -92,7 +92,6 @@ class Daemon:
                     self._watch_worker(),
                     self._watch("storage", self._keeper.keep),
                     self._watch("control", self._control.keep_open),
-                    self._watch_outputs(),
                     self._reload_at(hangup),
                 ]
                 tasks = [group.create_task(job) for job in jobs]
@@ -147,42 +146,43 @@ class Daemon:
     def _publish(self, report: Report) -> None:
         if report.reload_problem != self._reload_problem:
             report = replace(report, reload_problem=self._reload_problem)
-        self._latest = report.with_problem("broker", self._mqtt.trouble)
+        self._latest = report.with_problems(self._problems(report))
         for output in self.outputs:
             output.update(self._latest)
+
+    def _problems(self, report: Report) -> dict[ProblemCode, str | None]:
+        """Those that the daemon meets outside the worker."""
+        problems = self._checked | {
+            "web": self._web.problem,
+            "history": self._historian.problem,
+            "same_id": self._mqtt.namesake,
+            "broker": self._mqtt.trouble,
+        }
+        if self._loaded.problem and not report.calibration:
+            problems["no_baseline"] = self._loaded.problem
+        return problems
 
     async def _watch_worker(self) -> None:
         """Feeds systemd's watchdog while the pipeline makes progress, and says so when it does not."""
         while True:
             await asyncio.sleep(CHECK_S)
             report, last = self._latest, self._latest.snapshot
-            if self._worker.now_s() - self._worker.progress_s < STALLED_S:
-                state = "; ".join(last.health.problems.values()) or (
-                    "sensing" if last.sensing else "starting"
-                )
-                systemd.notify("WATCHDOG=1", f"STATUS={' '.join(state.split())}")
-            else:
-                stalled = Snapshot.unknown(
-                    last.estimate, last.zones, Health({"solver": "the pipeline has stalled"})
-                )
-                self._publish(replace(report, snapshot=stalled, of_round=False))
+            if self._worker.now_s() - self._worker.progress_s >= STALLED_S:
+                stalled = Health({"solver": "the pipeline has stalled"})
+                self._repeat(Snapshot.unknown(last.estimate, last.zones, stalled))
+                continue
+            state = "; ".join(last.health.problems.values()) or ("sensing" if last.sensing else "starting")
+            systemd.notify("WATCHDOG=1", f"STATUS={' '.join(state.split())}")
+            if report.with_problems(self._problems(report)) is not report:  # the next round may be far off
+                self._repeat(replace(last, events=()))
+
+    def _repeat(self, snapshot: Snapshot) -> None:
+        self._publish(replace(self._latest, snapshot=snapshot, of_round=False))
 
     async def _watch(self, code: ProblemCode, check: Callable[[], Awaitable[str | None]]) -> None:
         while True:
-            await self._set_fault(code, await check())
+            self._checked[code] = await check()
             await asyncio.sleep(2 * CHECK_S)
-
-    async def _watch_outputs(self) -> None:
-        while True:
-            await self._set_fault("web", self._web.problem)
-            await self._set_fault("history", self._historian.problem)
-            await self._set_fault("same_id", self._mqtt.namesake)
-            if (last := self._latest.snapshot).health.problems.get("broker") != self._mqtt.trouble:
-                self._publish(replace(self._latest, snapshot=replace(last, events=()), of_round=False))
-            await asyncio.sleep(CHECK_S)
-
-    async def _set_fault(self, code: ProblemCode, problem: str | None) -> None:
-        await self._worker.call(partial(self._worker.set_fault, code, problem))
 
     async def _reload_at(self, hangup: asyncio.Event) -> None:
         while await hangup.wait():
@@ -212,7 +212,7 @@ class Daemon:
         async with self._loading:
             worker, running = self._worker, self._worker.pipeline
             config = config or running.config
-            drift = await worker.call(running.estimator.drift) if running.estimator else None
+            drift = await worker.drift()
             loaded = await asyncio.to_thread(load, config, replace(self._loaded, pipeline=running), drift)
             same_mesh = not other_nodes(running.mesh, loaded.pipeline.mesh)
             if loaded.problem and same_mesh and (running.estimator or config is running.config):
@@ -227,7 +227,6 @@ class Daemon:
     def _install(self, loaded: Loaded) -> None:
         old, new = self._worker.pipeline.calibration, loaded.pipeline.calibration
         self._worker.install(loaded.pipeline)
-        self._worker.set_fault("no_baseline", loaded.problem)
         if new and (not old or old.baseline.taken_unix_s != new.baseline.taken_unix_s):
             # The holds came from the old baseline. The new estimator's only tracks are restored sleepers.
             loaded.pipeline.state.occupancy.clear()

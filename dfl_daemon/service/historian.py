@@ -1,7 +1,6 @@
 """Keeps the history while the site has [history]. It writes from a thread, and never holds up sensing."""
 
 import asyncio
-import copy
 import time
 from collections import deque
 from contextlib import suppress
@@ -11,7 +10,7 @@ from pathlib import Path
 import structlog
 
 from dfl_daemon.calibration.drift import DriftState
-from dfl_daemon.calibration.store import to_files
+from dfl_daemon.calibration.store import Calibration, to_files
 from dfl_daemon.errors import DflError
 from dfl_daemon.history.archive import Archive, Batch
 from dfl_daemon.history.changes import Settings, settings_of
@@ -61,7 +60,7 @@ class Historian:
 
     def update(self, report: Report) -> None:
         if not self._closed:
-            self._follow(report.config)
+            self._follow(report.config, report.calibration)
         if self.active and self._journal.take(self._look_at_clock(), report.snapshot, report.of_round):
             self._take_reads()
             self._evidence.save_around(self._worker.now_s(), self._new_clip)
@@ -156,13 +155,11 @@ class Historian:
         """A replay needs the room as the estimator knew it at the clip's start, a minute ago."""
         worker = self._worker
         while True:
-            if self.active and (estimator := worker.pipeline.estimator):
-                drift = await worker.call(lambda: copy.deepcopy(estimator.drift()))
+            if self.active and (drift := await worker.drift()):
                 self._drifts.append((worker.now_s(), drift))
             await asyncio.sleep(DRIFT_EVERY_S)
 
-    def _follow(self, config: Config) -> None:
-        calibration = self._worker.pipeline.calibration
+    def _follow(self, config: Config, calibration: Calibration | None) -> None:
         if (
             config is self._config
             and calibration is self._calibration

@@ -5,7 +5,7 @@ import fcntl
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -15,6 +15,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from dfl_daemon.calibration.store import KINDS, Store
 from dfl_daemon.disk import make_folder, write_atomically
 from dfl_daemon.errors import DflError
+from dfl_daemon.outputs.report import Report
 from dfl_daemon.service.worker import Worker
 
 DRIFT_EVERY_S = 300.0
@@ -48,8 +49,8 @@ def lock_state(state_dir: Path) -> Iterator[None]:
 class Keeper:
     """Writes from threads of its own, so that a slow disk delays nothing else."""
 
-    def __init__(self, state_dir: Path, worker: Worker) -> None:
-        self._state_dir, self._worker = state_dir, worker
+    def __init__(self, state_dir: Path, worker: Worker, latest: Callable[[], Report]) -> None:
+        self._state_dir, self._worker, self._latest = state_dir, worker, latest
         self._holds_file = state_dir / "holds.json"
         self._saved_holds: dict[str, float] = {}
         self._damage: str | None = None
@@ -86,9 +87,8 @@ class Keeper:
     async def _save_holds(self, slack_s: float) -> None:
         if self._damage and os.path.lexists(self._holds_file):
             return
-        self._damage, worker = None, self._worker
-        until_s = await worker.call(lambda: dict(worker.pipeline.state.occupancy.held_until_s))
-        now_s, unix_s = worker.now_s(), time.time()
+        self._damage, until_s = None, self._latest().held_until_s
+        now_s, unix_s = self._worker.now_s(), time.time()
         holds = {area: unix_s + end_s - now_s for area, end_s in until_s.items() if end_s > now_s}
         saved = {area: end_s for area, end_s in self._saved_holds.items() if end_s > unix_s}
         if any(abs(holds.get(area, unix_s) - saved.get(area, unix_s)) > slack_s for area in holds | saved):
@@ -97,8 +97,7 @@ class Keeper:
             self._saved_holds = holds
 
     async def _save_drift(self) -> None:
-        if estimator := self._worker.pipeline.estimator:
-            drift = await self._worker.call(estimator.drift)
+        if drift := await self._worker.drift():
             await asyncio.to_thread(Store(self._state_dir).save_drift, drift)
         self._drift_due_s = self._worker.now_s() + DRIFT_EVERY_S
 

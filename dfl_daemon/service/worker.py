@@ -1,6 +1,7 @@
 """The thread that owns the decoder and the pipeline, so that solving never holds up the event loop."""
 
 import asyncio
+import copy
 import queue
 import threading
 import time
@@ -11,11 +12,12 @@ from typing import TypeVar
 
 import structlog
 
-from dfl_daemon import snapshot as state
 from dfl_daemon.calibration.capture import Capture
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.outputs.report import Phase, Report
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.meter import Meter
+from dfl_daemon.snapshot import Event, EventType, Health, Snapshot
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.tracking.estimate import Estimate
 from dfl_drivers.files.recording import Input, Kind
@@ -32,7 +34,7 @@ log = structlog.get_logger()
 class Worker:
     """Takes every queued input, then solves the newest window.
 
-    Other threads use `on_bytes`, `on_state`, `call` and `submit`. All else is changed only by jobs.
+    Other threads use `on_bytes`, `on_state`, `call`, `drift` and `submit`, and get all else in reports.
     Times are seconds since the worker was made.
     """
 
@@ -47,9 +49,10 @@ class Worker:
         self._inbox: queue.SimpleQueue[Input | Callable[[], None]] = queue.SimpleQueue()
         self._room = threading.Semaphore(MAX_QUEUED_READS)
         self._meter = Meter()
-        self._events: list[state.Event] = []
+        self._events: list[Event] = []
         self._port_problems: dict[int, str] = {}
-        self._input_s = self._tick_s = 0.0
+        self._solver_problem: str | None = None
+        self._input_s = self._tick_s = self._reconnected_s = 0.0
         self._unsolved = self._failures = 0
         self._running = True
 
@@ -88,16 +91,13 @@ class Worker:
         self.submit(run)
         return await asyncio.wrap_future(future)
 
-    def set_fault(self, code: state.ProblemCode, problem: str | None) -> None:
-        faults = self.pipeline.state.monitor.faults
-        if problem:
-            faults[code] = problem
-        else:
-            faults.pop(code, None)
+    async def drift(self) -> DriftState | None:
+        """A copy of the running estimator's."""
+        return await self.call(lambda: (its := self.pipeline.estimator) and copy.deepcopy(its.drift()))
 
-    def announce(self, event_type: state.EventType, reason: str | None = None) -> None:
+    def announce(self, event_type: EventType, reason: str | None = None) -> None:
         """The event goes out with the next report."""
-        self._events.append(state.Event(event_type, self.now_s(), reason=reason))
+        self._events.append(Event(event_type, self.now_s(), reason=reason))
 
     def install(self, pipeline: Pipeline) -> None:
         before, self.pipeline = self.pipeline, pipeline
@@ -109,7 +109,7 @@ class Worker:
             self.capture = None
             self._port_problems.clear()
 
-    def report(self, snapshot: state.Snapshot, of_round: bool = False) -> Report:
+    def report(self, snapshot: Snapshot, of_round: bool = False) -> Report:
         pipeline = self.pipeline
         if self._events:
             snapshot, self._events = replace(snapshot, events=(*self._events, *snapshot.events)), []
@@ -121,9 +121,12 @@ class Worker:
             config=pipeline.config,
             mesh=pipeline.mesh,
             grid=pipeline.estimator.grid if pipeline.estimator else None,
-            baseline=pipeline.calibration.baseline if pipeline.calibration else None,
+            calibration=pipeline.calibration,
             traffic=traffic,
             calibrating=self.calibrating,
+            held_until_s=dict(pipeline.state.occupancy.held_until_s),
+        ).with_problems(
+            {"port": "; ".join(self._port_problems.values()) or None, "solver": self._solver_problem}
         )
 
     def _run(self) -> None:
@@ -169,15 +172,16 @@ class Worker:
             self._tick_s = t_s
             self._take(Input(Kind.TICK, 0, t_s, b""))
         overdue = self._port_problems or t_s > self.decoder.due_s()
+        connected_s = t_s if self._port_problems else self._reconnected_s
         if self._unsolved:
             self._solve()
-        elif ticking and overdue and (silence := self.pipeline.tick(t_s)):
+        elif ticking and overdue and (silence := self.pipeline.tick(t_s, connected_s)):
             self._deliver(self.report(silence))
 
     def _solve(self) -> None:
         self._meter.counts["skipped_solves"] += self._unsolved - 1
         self._unsolved, began_s = 0, self.now_s()
-        self.set_fault("solver", None)
+        self._solver_problem = None
         snapshot = self.pipeline.solve()
         self._meter.solve_s, self._failures = self.now_s() - began_s, 0
         self._deliver(self.report(snapshot, of_round=True))
@@ -188,11 +192,10 @@ class Worker:
         self._meter.counts["errors"] += 1
         if self._failures == 1:
             log.exception("round failed")
-        self.set_fault("solver", f"a round failed with {type(error).__name__}: see the log")
+        self._solver_problem = f"a round failed with {type(error).__name__}: see the log"
         pipeline = self.pipeline
-        health = state.Health(dict(pipeline.state.monitor.faults))
         zones = (zone.id for zone in pipeline.config.zones)
-        self._deliver(self.report(state.Snapshot.unknown(Estimate(self.now_s()), zones, health)))
+        self._deliver(self.report(Snapshot.unknown(Estimate(self.now_s()), zones, Health())))
         if self._failures % FAILURES_BEFORE_RESET == 0:  # the estimator's own state may be the cause
             calibration = pipeline.calibration
             if calibration and pipeline.estimator:  # the drift and the sleepers go only if that is not enough
@@ -203,6 +206,5 @@ class Worker:
     def _note_port(self, stream: int, problem: str | None) -> None:
         if problem:
             self._port_problems[stream] = problem
-        else:
-            self._port_problems.pop(stream, None)
-        self.set_fault("port", "; ".join(self._port_problems.values()))
+        elif self._port_problems.pop(stream, None):
+            self._reconnected_s = self.now_s()

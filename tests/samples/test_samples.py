@@ -60,7 +60,7 @@ def test_the_holds_of_version_1(tmp_path, monkeypatch):
     shutil.copy(VERSION_1 / "holds.json", tmp_path)
     monkeypatch.setattr("time.time", lambda: 1.8e9 - 5)
     worker = Worker(Pipeline(CONFIG, None), print)
-    Keeper(tmp_path, worker).restore_holds()
+    Keeper(tmp_path, worker, latest=None).restore_holds()
     assert worker.pipeline.state.occupancy.held_until_s == {"": pytest.approx(worker.now_s() + 5, abs=2)}
 
 

@@ -57,3 +57,16 @@ def test_a_solver_error_is_unknown_for_one_round(bench, monkeypatch):
     monkeypatch.undo()
     bench.feed()
     assert "solver" not in bench.first(lambda report: report.of_round).snapshot.health.problems
+
+
+def test_a_gateway_that_is_plugged_back_in_gets_time_for_its_first_round(bench):
+    def problems_at(t_s):
+        worker.now_s = lambda: t_s
+        worker._conclude()
+        return list(bench.reports.get_nowait().snapshot.health.problems)
+
+    worker = bench.worker
+    worker._note_port(0, "unplugged")
+    assert problems_at(60) == ["port"]
+    worker._note_port(0, None)
+    assert (problems_at(60.2), problems_at(62.8), problems_at(63.2)) == ([], [], ["no_data"])

@@ -105,13 +105,12 @@ def test_node_faults_and_a_stale_baseline():
 
 def test_silence_is_tampering_only_after_data_and_with_the_port_open():
     site = Site(desk())
-    assert not site.state.silent(0, starting=True).health.problems
+    assert not site.state.silent(0, expected=True).health.problems
     assert not site.state.silent(4).health.tamper
     site.at(5, (2, 2))
     jammed = site.state.silent(9)
     assert jammed.site == jammed.zones["desk"] == UNKNOWN and "jammed" in jammed.health.tamper
-    site.state.monitor.faults["port"] = "unplugged"
-    assert not site.state.silent(10).health.tamper
+    assert not site.state.silent(10, expected=True).health.tamper
 
 
 def test_a_reload_keeps_the_tracks_in_a_margin_on_their_side_of_the_fence():

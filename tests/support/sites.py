@@ -6,6 +6,7 @@ import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.drift import DriftState
+from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.outputs.report import Report, Traffic
 from dfl_daemon.simulation.rooms import outdoor
 from dfl_daemon.site.config import Config
@@ -60,6 +61,7 @@ class Site:
         self.mesh = Mesh.of(self.config)
         ones = np.ones((len(self.mesh.links), 1))
         self.baseline = Baseline(self.mesh, ("0",), -50 * ones, ones, ones, ones, 100, 0.2, 1e9)
+        self.calibration = Calibration(self.baseline)
         self.state = SiteState(self.config, self.baseline)
 
     def at(self, t_s, *spots, moving=True, strength=1.0, **overrides):
@@ -78,7 +80,7 @@ class Site:
             self.config,
             self.mesh,
             None,
-            self.baseline,
+            self.calibration,
             Traffic(),
             None,
         )

@@ -11,6 +11,7 @@ from http.client import HTTPConnection, HTTPMessage
 import numpy as np
 
 from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.outputs.report import Report, Traffic
 from dfl_daemon.outputs.web.output import WebOutput
 from dfl_daemon.site.config import load_config
@@ -70,11 +71,11 @@ class Map:
         self._publish(self._state.update(Estimate(self._t_s, targets=targets, **people | estimate)))
 
     def fall_silent(self):
-        self._publish(self._state.silent(self._t_s, starting=False))
+        self._publish(self._state.silent(self._t_s))
 
     def _publish(self, snapshot):
         traffic = Traffic({"rounds": 12, "bad_crc": 3}, self.heard, 10.0, 60.0, 2.0)
-        site = self.config, self.mesh, self.grid, self._baseline
+        site = self.config, self.mesh, self.grid, Calibration(self._baseline)
 
         async def update():
             self._output.update(Report(snapshot, time.time(), True, *site, traffic, None))

@@ -65,7 +65,7 @@ class MqttOutput:
 
     def update(self, report: Report) -> None:
         # Whoever gets our messages knows that the broker is not away.
-        self._report = report = report.with_problem("broker", self._refusal)
+        self._report = report = report.with_problems({"broker": self._refusal})
         for event in report.snapshot.events:
             payload = payloads.encode(payloads.event(report.config, event, report.unix_s))
             self._events.append(Message(f"{base_topic(report.config)}/event", payload))
