@@ -152,7 +152,8 @@ class Daemon:
 
     def _problems(self, report: Report) -> dict[ProblemCode, str | None]:
         """Those that the daemon meets outside the worker."""
-        problems = self._checked | {
+        problems: dict[ProblemCode, str | None] = {
+            **self._checked,
             "web": self._web.problem,
             "history": self._historian.problem,
             "same_id": self._mqtt.namesake,

@@ -93,7 +93,9 @@ class Worker:
 
     async def drift(self) -> DriftState | None:
         """A copy of the running estimator's."""
-        return await self.call(lambda: (its := self.pipeline.estimator) and copy.deepcopy(its.drift()))
+        return await self.call(
+            lambda: copy.deepcopy(its.drift()) if (its := self.pipeline.estimator) else None
+        )
 
     def announce(self, event_type: EventType, reason: str | None = None) -> None:
         """The event goes out with the next report."""

@@ -117,7 +117,7 @@ class SiteEditor:
     def _follow(self, name: str, body: Json) -> Json:
         """These share the walk test with `update`, and so stay on the event loop."""
         if name == "walk":
-            self._step(checked(requests.Walk, body))
+            self._step(checked(requests.WalkStep, body))
         elif name == "report":
             return self._walk_test.report()
         return {
@@ -132,7 +132,7 @@ class SiteEditor:
             raise DflError("no walk test has begun since dfl was started")
         return self._walk
 
-    def _step(self, walk: requests.Walk) -> None:
+    def _step(self, walk: requests.WalkStep) -> None:
         if walk.step == "start":
             self._walk = WalkTest(self._report)
         elif not (test := self._walk_test).running:

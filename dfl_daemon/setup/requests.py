@@ -43,6 +43,6 @@ class RollBack(Request):
     number: int = Field(ge=1)
 
 
-class WalkRequest(Request):
+class WalkStep(Request):
     step: Literal["start", "into", "outside", "back", "finish"]
     zone: str = ""

@@ -72,15 +72,3 @@ class Grid:
         cells = np.arange(self.shape[0] * self.shape[1]).reshape(self.shape)
         first_row, first_column = ((size - 1) % stride // 2 for size in self.shape)
         return cells[first_row::stride, first_column::stride]
-
-    def nearest_of_lattice(self, stride: int) -> Ints:
-        """For each cell, the index of its nearest in the flattened lattice."""
-        lattice = self.lattice(stride)
-        rows, columns = (
-            np.abs(np.arange(size)[:, None] - kept).argmin(axis=1)
-            for size, kept in zip(
-                self.shape, (lattice[:, 0] // self.shape[1], lattice[0] % self.shape[1]), strict=True
-            )
-        )
-        nearest: Ints = (rows[:, None] * lattice.shape[1] + columns).ravel()
-        return nearest

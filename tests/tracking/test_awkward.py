@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
 
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.drift import DriftState as Drift
@@ -101,8 +102,9 @@ def test_the_grid_interpolates_planes_and_finds_its_lattice(width_m, depth_m, x_
     assert weights[:, 0] @ centres_m[cells[:, 0]] == pytest.approx(np.clip(point_m, centres_m[0], last_m))
     apart_m = np.linalg.norm(centres_m - point_m, axis=1)
     assert apart_m[grid.cell_at(point_m)] == pytest.approx(apart_m.min())
-    nearest_m = centres_m[grid.lattice(stride).ravel()[grid.nearest_of_lattice(stride)]]
-    assert np.abs(nearest_m - centres_m).max() <= 0.25 * (stride // 2) + 1e-9
+    assert cdist(centres_m, centres_m[grid.lattice(stride).ravel()], "chebyshev").min(axis=1).max() <= (
+        0.25 * (stride // 2) + 1e-9
+    )
 
 
 def test_links_that_all_share_one_node_give_no_positions():
