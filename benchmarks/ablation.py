@@ -10,9 +10,7 @@ from unittest.mock import patch
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks import stories
 from benchmarks.papers import report
-from benchmarks.recordings import Suite, estimates
 from dfl_daemon.learning.accuracy import Score
 from dfl_daemon.reconstruction.laplace import Laplace
 from dfl_daemon.reconstruction.mbcs import Mbcs
@@ -20,6 +18,8 @@ from dfl_daemon.simulation.rooms import INDOORS
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
+from tests.support import stories
+from tests.support.recordings import Suite, estimates
 
 SUITES = "basement", "rooftop", "field-sparse"
 ROOMS, SECONDS = 6, 30

@@ -7,9 +7,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import report
-from benchmarks.recordings import Suite, estimates
 from dfl_daemon.research.methods import METHODS
 from dfl_daemon.research.picture import COLOURS, draw_distributions
+from tests.support.recordings import Suite, estimates
 
 SUITES = {
     "basement": "basement",

@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.recordings import DATA
 from benchmarks.timed_site import peak_mb
 from dfl_daemon.site.config import Config
 from dfl_daemon.sources.files import open_recording
@@ -23,6 +22,7 @@ from dfl_daemon.sources.recorder import Recorder
 from dfl_drivers import intel5300
 from dfl_drivers.csi.logs import READ_BYTES
 from dfl_drivers.packets import bare, multispin, tinyos
+from tests.support.recordings import DATA
 
 LINE_BYTES_PER_S = 5760  # 57,600 baud
 SLOT_S = 0.009

@@ -15,7 +15,6 @@ import csiread
 import psutil
 
 from benchmarks.decoding import best_cpu_s
-from benchmarks.recordings import DATA
 from dfl_daemon.simulation.rooms import random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
@@ -24,6 +23,7 @@ from dfl_drivers.esp32_csi import LineDecoder
 from tests.support.broker import Broker
 from tests.support.daemon import Daemon, dfl, write_site
 from tests.support.esp32_csi import room_lines
+from tests.support.recordings import DATA
 
 RECEIVERS, PACKET_HZ = range(2, 10), 100
 WARM_UP_S = 4

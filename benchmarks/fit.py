@@ -23,8 +23,6 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist, pdist
 from threadpoolctl import threadpool_limits
 
-from benchmarks import stories
-from benchmarks.recordings import DATA, SETTLE_S, Suite, estimates
 from dfl_daemon import parameters
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.store import Calibration
@@ -34,6 +32,8 @@ from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_drivers.rounds import Round, ring_links
+from tests.support import stories
+from tests.support.recordings import DATA, SETTLE_S, Suite, estimates
 
 FIRST_SEED, SCENE_SEEDS = 100, (11, 12, 13)  # of the rooms, and of the composed stories
 COME_S, GO_S = 2.0, 5.0  # not scored about anyone who comes or goes

@@ -13,14 +13,14 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.decoding import best_cpu_s
 from benchmarks.papers import report
-from benchmarks.recordings import DATA, suite_names
-from benchmarks.sites import cost, real_site
+from benchmarks.sites import cost
 from dfl_daemon.calibration.store import Store
 from dfl_daemon.cli.replay import replay
 from dfl_daemon.research.classic_rti import ClassicRti
 from dfl_daemon.site.config import load_config
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
+from tests.support.recordings import DATA, real_site, suite_names
 
 SUITES = ("basement", "field-one", "field-walkers", "rooftop")
 

@@ -1,17 +1,15 @@
 """Site folders for the speed benchmarks, made and run with the commands that a user has."""
 
-import json
 import subprocess
 import sys
 import time
 from typing import NamedTuple
 
-from benchmarks.recordings import Suite
 from dfl_daemon.simulation.logs import write_link_table, write_truth
 from dfl_daemon.simulation.rooms import OUTDOORS, random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
-from tests.support.daemon import dfl, write_site
+from tests.support.daemon import write_site
 
 SEED = 29  # of scenes that no setting was chosen on
 
@@ -44,15 +42,6 @@ def wall_s(work):
     start_s = time.perf_counter()
     work()
     return time.perf_counter() - start_s
-
-
-def real_site(folder, name):
-    """Writes and calibrates the site of a suite of real recordings. Gives the suite's files."""
-    suite = Suite(name)
-    source = "\n".join(f"{key} = {json.dumps(value)}" for key, value in suite.source.items())
-    write_site(folder, suite.mesh.nodes_m, source, first_id=suite.mesh.node_ids[0])
-    dfl("calibrate", "--from", suite.folder / suite.empty_file, "--until", suite.empty_until_s, cwd=folder)
-    return [suite.folder / case["file"] for case in suite.cases]
 
 
 def simulated_site(folder, nodes, side_m, walk_s):

@@ -9,7 +9,7 @@ from unittest.mock import patch
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.papers import imaging, report, table1, takes
+from benchmarks.papers import imaging, report, takes
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction import papers
 from dfl_daemon.research.classic_rti import ClassicRti
@@ -19,6 +19,7 @@ from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.estimator import make_estimator
+from tests.support import table1
 
 SEED = 11  # of scenes that no setting was chosen on
 ROUNDS_S = 12.0

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
-from benchmarks.recordings import DATA, suite_names
 from tests.support.programs import lacking
+from tests.support.recordings import DATA, suite_names
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")

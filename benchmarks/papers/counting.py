@@ -3,10 +3,10 @@
 import numpy as np
 
 from benchmarks.papers import baselines, report
-from benchmarks.papers.table1 import Errors, Site, Trial, our_mbcs, printed_mbcs
 from dfl_daemon.reconstruction import dictionaries, papers
 from dfl_daemon.reconstruction.mbcs import counted
 from dfl_daemon.site.grid import Grid
+from tests.support.table1 import Errors, Site, Trial, our_mbcs, printed_mbcs
 
 PRINTED, OURS = "MBCS as printed", "Our MBCS"
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import imaging, report, takes
-from benchmarks.recordings import DATA
 from dfl_daemon.reconstruction.papers import LAPLACE_CELL_M
 from dfl_daemon.simulation import rooms
 from dfl_daemon.site.grid import Grid
+from tests.support.recordings import DATA
 
 SPOTS = {rooms.outdoor: 66, rooms.laboratory: 33, rooms.through_wall: 30}
 WALK_FRAMES = 36

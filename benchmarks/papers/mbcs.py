@@ -11,9 +11,9 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import counting, report, takes
 from benchmarks.papers.counting import METHODS, OURS, PRINTED
-from benchmarks.papers.table1 import Errors, Setting
-from benchmarks.recordings import DATA
 from dfl_daemon.reconstruction import papers
+from tests.support.recordings import DATA
+from tests.support.table1 import Errors, Setting
 
 HARDER = {
     "15 dB": Setting(snr_db=15),

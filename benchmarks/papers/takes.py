@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.recordings import SETTLE_S, Suite, suite_names
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.capture import Capture, on_channels
 from dfl_daemon.calibration.store import Calibration
@@ -20,6 +19,7 @@ from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.sources.files import open_recording
 from dfl_daemon.tracking.estimator import make_estimator
 from dfl_drivers.rounds import Round, ring_links
+from tests.support.recordings import SETTLE_S, Suite, suite_names
 
 RECORDINGS = ("field-one", "rooftop", "basement")
 EMPTY_S = 30.0

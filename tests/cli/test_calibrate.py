@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.recordings import Suite, suite_names
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.store import MAX_HISTORY, Store, read_baseline
 from dfl_daemon.errors import DflError
@@ -24,6 +23,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources.files import open_recording
 from tests.support.daemon import DFL, dfl, write_site
 from tests.support.programs import wait_for
+from tests.support.recordings import Suite, suite_names
 from tests.support.rig import AT_THE_DESK, Rig
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks.sites import real_site
 from dfl_daemon import solvers
 from dfl_daemon.calibration.store import Store
 from dfl_daemon.cli.playback import with_options
@@ -21,6 +20,7 @@ from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.site.config import load_config
 from dfl_daemon.site.mesh import Mesh
 from tests.support.daemon import DFL, dfl, write_site
+from tests.support.recordings import real_site
 
 ROOM = random_room(3, 16, OUTDOORS, (4, 3))
 SPOT_M = (2.6, 1.1)

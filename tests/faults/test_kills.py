@@ -1,4 +1,4 @@
-from benchmarks.kills import kill_many
+from tests.support.kills import kill_many
 
 
 def test_the_old_or_the_new_state_opens_whole_after_a_kill(tmp_path):

@@ -4,7 +4,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import stories
 from dfl_daemon.commissioning.template import read_nodes
 from dfl_daemon.errors import DflError
 from dfl_daemon.learning.accuracy import Score
@@ -15,6 +14,7 @@ from dfl_daemon.simulation import logs
 from dfl_daemon.simulation.people import Person, Pose
 from dfl_daemon.simulation.rooms import random_room
 from dfl_daemon.simulation.scenario import Scenario
+from tests.support import stories
 from tests.support.daemon import dfl, write_site
 from tests.support.rig import Rig
 

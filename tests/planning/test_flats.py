@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from benchmarks.flats import measure
 from dfl_daemon.planning.plan import plan_nodes
 from dfl_daemon.simulation.flats import three_rooms
+from tests.support.flats import measure
 
 
 def test_each_room_follows_a_resident_and_none_the_neighbour():

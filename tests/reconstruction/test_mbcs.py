@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.papers import table1
 from dfl_daemon.reconstruction.mbcs import MAX_PEOPLE, Mbcs, counted
 from dfl_daemon.reconstruction.problem import Amplitude, Basis, Columns, Problem, Task
+from tests.support import table1
 from tests.support.sparse import (
     CELLS,
     awkward_tasks,

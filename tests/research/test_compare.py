@@ -11,8 +11,6 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from benchmarks.recordings import Suite
-from benchmarks.sites import real_site
 from dfl_daemon.cli import app
 from dfl_daemon.errors import DflError
 from dfl_daemon.learning.accuracy import Score
@@ -30,6 +28,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate, Target
 from dfl_drivers.rounds import ring_links
 from tests.support.daemon import write_site
+from tests.support.recordings import Suite, real_site
 from tests.support.sites import Site
 
 DOCS = Path(__file__).parents[2] / "docs"

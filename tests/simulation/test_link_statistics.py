@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks import link_statistics
+from tests.support import link_statistics
 
 
 @pytest.mark.parametrize("suite", ["rooftop", "basement"])

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.recordings import Suite
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.sources.files import open_recording
 from dfl_drivers.files.log_clock import RoundClock
+from tests.support.recordings import Suite
 from tests.support.rings import as_links, assert_same_rounds, heard_dbm, ring_site
 
 HEARD = heard_dbm(4)

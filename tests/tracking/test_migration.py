@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks import stories
-from benchmarks.recordings import estimates
 from dfl_daemon.calibration.files import pack
 from dfl_daemon.calibration.store import DRIFT, Store, parse_files
 from dfl_daemon.simulation.people import Chair, Person
@@ -15,6 +13,8 @@ from dfl_daemon.simulation.rooms import random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.site.config import load_config
 from dfl_daemon.site.mesh import Mesh
+from tests.support import stories
+from tests.support.recordings import estimates
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 BED_M, CHAIR_M = (1.5, 1.5), (3.5, 3.2)

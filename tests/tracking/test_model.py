@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks import stories
 from dfl_daemon import parameters as p
 from dfl_daemon.reconstruction.person import DEVIATION, PersonModel
 from dfl_daemon.reconstruction.window import Window
@@ -23,6 +22,7 @@ from dfl_daemon.tracking.manager import TrackManager
 from dfl_daemon.tracking.particles import PARTICLES, Particles
 from dfl_daemon.tracking.states import GONE, LYING, MOVING, STANDING, THING
 from dfl_daemon.tracking.track import Reading, Track
+from tests.support import stories
 
 BASELINE = stories.calibrated(Scenario(outdoor(1))).baseline
 WALKS, STANDS, NOTHING = (Reading(body, 0.02, motion, 0.05) for body, motion in ((1, 1), (1, 0), (0, 0)))

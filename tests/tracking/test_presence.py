@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks import stories
-from benchmarks.recordings import estimates
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.pipeline import Pipeline
@@ -22,6 +20,8 @@ from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.site.zone_settings import Zone
 from dfl_daemon.tracking.estimate import Disturbance
 from dfl_daemon.tracking.estimator import make_estimator
+from tests.support import stories
+from tests.support.recordings import estimates
 
 ROOMS = [random_room(seed, 20) for seed in range(400, 404)] + [random_room(404, 20, OUTDOORS)]
 

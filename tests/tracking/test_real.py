@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
-from benchmarks.recordings import Suite, estimates
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
+from tests.support.recordings import Suite, estimates
 
 
 def figures(data, name, solver="auto", channel=None):

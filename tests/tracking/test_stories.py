@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from benchmarks import stories
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.learning.accuracy import Score
@@ -21,6 +20,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.estimate import NodeFault
 from dfl_daemon.tracking.estimator import make_estimator
+from tests.support import stories
 
 ROOM = outdoor(1)
 

@@ -1,11 +1,11 @@
 """A user says that a target is no person."""
 
-from benchmarks import stories
 from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.rooms import random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
 from dfl_daemon.tracking.people import People
+from tests.support import stories
 
 
 def counts_after_dismissal(room):

@@ -23,8 +23,9 @@ from dfl_daemon.sources.files import open_recording
 from dfl_daemon.tracking.estimator import make_estimator
 from dfl_drivers.files.delimited import read_table
 from dfl_drivers.rounds import Round
+from tests.support.daemon import dfl, write_site
 
-DATA = Path(os.environ.get("DFL_DATA", Path(__file__).parents[2] / "shared" / "data"))
+DATA = Path(os.environ.get("DFL_DATA", Path(__file__).parents[3] / "shared" / "data"))
 SETTLE_S = 1.0  # at the start of each file, not scored
 
 
@@ -103,6 +104,15 @@ class Suite:
                     people = _on_loop(case, estimate) if "loop" in case else trial.people
                     comparison.scores[method].add(estimate, people)
         return comparison.scores
+
+
+def real_site(folder, name):
+    """Writes and calibrates the site of a suite of real recordings. Gives the suite's files."""
+    suite = Suite(name)
+    source = "\n".join(f"{key} = {json.dumps(value)}" for key, value in suite.source.items())
+    write_site(folder, suite.mesh.nodes_m, source, first_id=suite.mesh.node_ids[0])
+    dfl("calibrate", "--from", suite.folder / suite.empty_file, "--until", suite.empty_until_s, cwd=folder)
+    return [suite.folder / case["file"] for case in suite.cases]
 
 
 def estimates(settings, calibration, rounds):
