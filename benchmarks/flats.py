@@ -15,11 +15,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import report
-from benchmarks.stories import FIRST_SEED
 from dfl_daemon.planning.plan import plan_nodes
 from dfl_daemon.simulation.flats import random_flat
 from dfl_daemon.site.editing import edited
 from tests.support.flats import RINGS, Tally, measure
+from tests.support.stories import FIRST_SEED
 
 TIMED_M2 = 100
 
