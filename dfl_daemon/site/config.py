@@ -80,7 +80,7 @@ class Config(Section):
     @model_validator(mode="after")
     def _boards_can_form_the_ring(self) -> Self:
         ids = [node.id for node in self.nodes]
-        if self.firmware.gateway not in (None, "separate", *ids):
+        if ids and self.firmware.gateway not in (None, "separate", *ids):  # a draft may have none yet
             raise ValueError(
                 f"[firmware] gateway: there is no node {self.firmware.gateway}: give one of [[nodes]]"
             )

@@ -15,9 +15,16 @@ from dfl_daemon.simulation.wire import packets
 from dfl_daemon.site.config import Draft, load_config
 from dfl_daemon.site.mesh import Mesh
 from tests.support.daemon import dfl
+from tests.support.history import command
 from tests.support.programs import wait_for
 from tests.support.rig import Rig
 from tests.support.sites import FLAT_TOML, Site, square
+
+
+def test_a_gateway_may_be_named_before_there_are_nodes(tmp_path):
+    (path := tmp_path / "site.toml").write_text(f"{FLAT_TOML}[firmware]\ngateway = 3\n")
+    command("plan", "-c", path, "--nodes", 6, "--write")
+    assert load_config(path).firmware.gateway == 3
 
 
 def test_a_flat_goes_from_no_nodes_to_a_checked_site(tmp_path):
