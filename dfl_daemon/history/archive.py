@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from sqlite3 import Connection
 
 from dfl_daemon.disk import write_atomically, writing
 from dfl_daemon.history.changes import Settings, changes
@@ -37,9 +38,7 @@ class Archive:
         """Gives the time before which the limits took everything, or 0. A `DflError` changes nothing."""
         self._require_sound()
         keep_ms = round(limits.keep_days * DAY_MS)
-        expiry_ms = batch.t_ms - keep_ms
-        if abs(expiry_ms - self._expired_ms) < min(EXPIRE_EVERY_MS, keep_ms / 100):
-            expiry_ms = 0
+        expires = abs(batch.t_ms - keep_ms - self._expired_ms) >= min(EXPIRE_EVERY_MS, keep_ms / 100)
         with opened(self.path, writing=True) as database:
             put_rows(database, batch.rows)
             put_chunks(database, batch.chunks)
@@ -51,10 +50,11 @@ class Archive:
                 database.execute("REPLACE INTO settings VALUES (1, ?)", (json.dumps(settings),))
             if batch.erased:
                 erase_for_user(database, *batch.erased)
-            if expiry_ms:
+            if expiry_ms := _expiry_ms(database, batch.t_ms, keep_ms) if expires else 0:
                 erase(database, 0, expiry_ms)
             trimmed_ms = trim(database, round(limits.max_mb * 1e6))
-        self._expired_ms, self._left_as = expiry_ms or self._expired_ms, self._version()
+        self._expired_ms = batch.t_ms - keep_ms if expires else self._expired_ms
+        self._left_as = self._version()
         return max(expiry_ms, trimmed_ms)
 
     def _require_sound(self) -> None:
@@ -74,3 +74,21 @@ class Archive:
         with writing(self.path):
             found = self.path.stat()
         return found.st_ino, found.st_size, found.st_mtime_ns
+
+
+def _expiry_ms(database: Connection, now_ms: int, keep_ms: int) -> int:
+    """The time before which everything is too old.
+
+    A clock that jumps ahead looks just like a long time in which the daemon was down. So a gap between its
+    runs ages the history by a day at most, however long the clock says that it was.
+    """
+    expiry_ms, later_ms, most_ms = now_ms - keep_ms, now_ms, min(DAY_MS, keep_ms // 2)
+    runs = database.execute(
+        "SELECT start_ms, end_ms FROM notes WHERE code = 'running' AND start_ms <= ? ORDER BY 1 DESC",
+        (now_ms,),
+    )
+    for start_ms, end_ms in runs.fetchall():
+        if later_ms - most_ms <= expiry_ms:
+            break
+        expiry_ms, later_ms = expiry_ms - max(0, later_ms - end_ms - most_ms), start_ms
+    return expiry_ms

@@ -104,3 +104,18 @@ def test_a_full_disk_is_named_and_loses_no_stay(tmp_path, monkeypatch):
         assert site.spans() == [("occupied", 1.5, 3.5), ("unknown", 5, None)]
     finally:
         subprocess.run(["umount", "--lazy", state], check=True)
+
+
+def test_a_clock_that_jumps_far_ahead_ages_the_history_by_a_day(tmp_path, monkeypatch):
+    def run_for_a_while(days):
+        site.t_s = 86_400 * days
+        site.show(site.t_s + 2, (2, 2)), site.write()
+        return [start_s // 86_400 for state, start_s, _ in site.spans() if state == "occupied"]
+
+    site = Running(tmp_path, monkeypatch, "[history]\nkeep_days = 3")
+    assert [run_for_a_while(days) for days in (0, 0.9, 1.8, 2.5)][-1] == [0, 0, 1, 2]
+    assert run_for_a_while(4000) == [0, 1, 2, 4000]
+    site.historian = Historian(site.state_dir, Worker(Pipeline(site.site.config, None), print))
+    monkeypatch.setattr(tail.fcntl, "flock", lambda *lock: None)  # that of the daemon before
+    assert run_for_a_while(4000.01) == [0, 1, 2, 4000, 4000]
+    assert run_for_a_while(4000.9) == [1, 2, 4000, 4000, 4000]
