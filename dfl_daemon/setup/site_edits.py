@@ -27,6 +27,7 @@ KEYS = {
     "site": ("name", "boundary"),
     "source": ("format", "port"),
     "mqtt": ("host", "port", "username", "tls"),
+    "history": ("keep_days", "max_mb"),
     "web.floor_plan": ("file", "width_m", "x", "y"),  # only one that was uploaded
 }
 ACCESS_KEYS = ("host", "port", "names", "token_file", "edit_token_file")
@@ -143,7 +144,11 @@ class SiteEdits:
 
 def _editable(tables: dict[str, Any]) -> Json:
     tables = tables | {"web.floor_plan": tables.get("web", {}).get("floor_plan", {})}
-    kept = {name: {k: v for k, v in tables.get(name, {}).items() if k in keys} for name, keys in KEYS.items()}
+    kept: Json = {
+        name: {k: v for k, v in tables.get(name, {}).items() if k in keys} for name, keys in KEYS.items()
+    }
+    if "history" not in tables:  # even an empty one turns the history on
+        kept["history"] = None
     return kept | {name: tables.get(name, []) for name in LISTS}
 
 
@@ -151,6 +156,8 @@ def _allowed(name: str, change: Any) -> Any:
     """A table as the page has it, put as a change to the file: the keys that it lacks are taken out."""
     if name in LISTS and isinstance(change, list) and all(isinstance(each, dict) for each in change):
         return _with_ids(change) if name in ("zones", "exclusions") else change
+    if name == "history" and change is None:
+        return None
     if not (name in KEYS and isinstance(change, dict) and change.keys() <= set(KEYS[name])):
         raise ConfigError(f"{name[:40]!r}, or a key of it, can be changed only in the file itself")
     if name == "web.floor_plan" and not change:

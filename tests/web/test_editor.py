@@ -138,3 +138,16 @@ def test_an_svg_runs_no_script_and_keeps_its_shape_and_other_files_are_refused(s
     box = page.locator(".plan").bounding_box()
     assert np.array([box["x"] + box["width"], box["y"]]) == pytest.approx(user.pixel((7.5, 5)), abs=1)
     assert not page.evaluate("window.ran")
+
+
+def test_the_history_is_turned_on_and_off(setup, visit):
+    user = Mouse(page := visit(setup.link))
+    user.press("Connect", "link")
+    page.get_by_label("Keep a history").check()
+    assert saved(setup, user)["history"] == {}
+    user.fill("Erase it after (days)", 30)
+    expect(page.locator("#message")).not_to_have_text("Saved.")
+    assert saved(setup, user)["history"] == {"keep_days": 30}
+    page.get_by_label("Keep a history").uncheck()
+    expect(page.locator("#message")).not_to_have_text("Saved.")
+    assert "history" not in saved(setup, user)

@@ -1,4 +1,4 @@
-// The gateway and the broker, and what the doctor finds wrong with them.
+// The gateway, the broker and the history, and what the doctor finds wrong with them.
 
 import { ask, pause } from "../../daemon.js";
 import { html, nothing } from "../../dom.js";
@@ -28,7 +28,7 @@ export const connect = {
   intro: () => gateway(state.draft.now.source),
 
   details: () => html`
-    ${broker(state.draft.now.mqtt)}
+    ${broker(state.draft.now.mqtt)} ${history(state.draft.now.history)}
     <div class="buttons">${button("Save and check", check)}</div>
     <h3 id="checks" tabindex="-1">Checks</h3>
     <div id="diagnosis" aria-live="polite">${checks()}</div>`,
@@ -64,6 +64,17 @@ function broker({ host, port, username, tls }) {
       ${textField("Password", state.password, (password) => update({ password }), { type: "password", hint })}
     </div>
     ${checkbox("Use TLS", tls, set("tls"))}`;
+}
+
+// The table is null while there is no history.
+function history(table) {
+  const turn = (on) => edit((site) => put(site, "history", on ? { ...state.file.tables.history } : null));
+  const keep = (days) => edit((site) => put(site.history, "keep_days", days));
+  return html`
+    <h3>History</h3>
+    <p class="muted">It shows when someone was where, on the map's timeline. It stays on the machine on which dfl runs.</p>
+    ${checkbox("Keep a history", table, turn)}
+    ${table ? numberField("Erase it after (days)", table.keep_days, keep, { hint: "7", least: 1, most: 366 }) : nothing}`;
 }
 
 async function check() {
