@@ -4,6 +4,7 @@ Each command is the function, or the `typer.Typer`, of its own name in the modul
 A module is imported only when its command runs, so that `dfl --help` and `dfl status` start fast.
 """
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -74,7 +75,11 @@ class LazyGroup(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         self.commands = {name: self.get_command(ctx, name) for name in COMMANDS}  # for "did you mean"
         name, listed, rest = super().resolve_command(ctx, args)
-        return name, _load(name) if name and listed else None, rest
+        command = _load(name) if name and listed else None
+        if not gc.isenabled():
+            gc.freeze()
+            gc.enable()
+        return name, command, rest
 
 
 def _load(name: str) -> Any:
@@ -109,6 +114,8 @@ def main() -> None:
     # Our matrices are small: more threads would only spin. This must precede NumPy's import.
     for library in ("OPENBLAS", "MKL", "OMP"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # What the imports make lives to the end. To search it for cycles would take a sixth of the start-up.
+    gc.disable()
     try:
         app(prog_name="dfl")
     except DflError as error:
