@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 
+from tests.support.daemon import forking
 from tests.support.programs import lacking
 from tests.support.recordings import DATA, suite_names
 
@@ -10,8 +11,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def one_blas_thread():
-    with threadpool_limits(1):
+def cheap_processes():
+    with threadpool_limits(1), forking():
         yield
 
 

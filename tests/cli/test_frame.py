@@ -24,8 +24,8 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-def test_each_command_has_an_example(command):
-    assert f"dfl {command}" in dfl(command, "--help").stdout.partition("Example")[2]
+def test_each_command_starts_by_itself_and_has_an_example(command):
+    assert f"dfl {command}" in dfl(command, "--help", cold=True).stdout.partition("Example")[2]
 
 
 @pytest.mark.parametrize("args", [["--help"], ["status"]])

@@ -200,7 +200,7 @@ def test_an_image_tells_its_chip_and_offset(tmp_path):
 def test_from_init_to_the_first_question(tmp_path):
     dfl("init", "--size", "5x4", "--nodes", 12, "--format", "esp32-ring", cwd=tmp_path)
     assert load_config(tmp_path / "site.toml").source.baud == 115_200
-    done = dfl("flash", image_file(tmp_path), "--port", "port", cwd=tmp_path, input="", status=1)
+    done = dfl("flash", image_file(tmp_path), "--port", "port", cwd=tmp_path, status=1)
     assert "Board 1 of 12: node 2" in done.stderr and "--node 12 --node 1" in done.stderr
 
 

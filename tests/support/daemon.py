@@ -6,16 +6,42 @@ import re
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
+from tests.support.forks import Fork
 from tests.support.programs import free_port, wait_for
 
 DFL = [sys.executable, "-m", "dfl_daemon"]
+_forking = False
+
+
+@contextmanager
+def forking():
+    """Spares each process its imports. The tests do; the benchmarks measure them."""
+    with patch(f"{__name__}._forking", True):
+        yield
+
+
+def launch(args, stdout, stderr, cwd=".", env=None, cold=False):
+    """`stdout` and `stderr` are paths. A `cold` process is never a fork, nor is one that Python sets up."""
+    changed = {name for name, value in (env or {}).items() if os.environ.get(name) != value}
+    if _forking and not (cold or any(name.startswith(("PYTHON", "LD_")) for name in changed)):
+        return Fork(args, stdout, stderr, cwd, env)
+    with Path(stdout).open("a") as out, Path(stderr).open("a") as err:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err}
+        return subprocess.Popen([*DFL, *map(str, args)], cwd=cwd, env=env, **streams)
 
 
 def dfl(*args, status=0, **options):
     """Runs a command, and checks its exit status (unless None) and that it gave no traceback."""
-    done = subprocess.run([*DFL, *map(str, args)], capture_output=True, text=True, timeout=120, **options)
+    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+        process = launch(args, out.name, err.name, **options)
+        try:
+            done = subprocess.CompletedProcess(args, process.wait(120), out.read(), err.read())
+        finally:
+            process.kill()
     assert "Traceback" not in done.stderr, done.stderr
     assert status in (None, done.returncode), f"exit {done.returncode}: {done.stderr}"
     return done
@@ -45,9 +71,7 @@ class Daemon:
     def start(self):
         descriptor, name = tempfile.mkstemp(".log", "daemon-", self.site_file.parent)
         self._log = Path(name)
-        self.process = subprocess.Popen(
-            [*DFL, *self.command, "-c", self.site_file], stdout=descriptor, stderr=descriptor, env=self._env
-        )
+        self.process = launch([*self.command, "-c", self.site_file], name, name, env=self._env)
         os.close(descriptor)
         try:
             wait_for(lambda: self.ready in self.log or self.process.poll() is not None, "the daemon")

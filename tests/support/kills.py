@@ -6,7 +6,6 @@ come from outside, at a random time. A kill leaves the page cache alone, so this
 """
 
 import itertools
-import multiprocessing
 import os
 import random
 import signal
@@ -32,6 +31,7 @@ from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.sources import recorder
 from dfl_daemon.sources.files import open_recording
 from tests.support.daemon import write_site
+from tests.support.forks import FORKS
 
 ROOM = Room("kills", perimeter(4, 4, np.arange(12) / 12), OUTDOORS)
 WALKER = Person.at(1, (1, 1)).walk(*[(3, 1), (3, 3), (1, 3), (1, 1)] * 3)
@@ -42,7 +42,6 @@ COMMANDS = {
 }
 WRITERS = {disk.write_atomically.__code__, disk.replace_file.__code__, recorder.Recorder.__init__.__code__}
 TRACED = {disk.__file__, store.__file__, recorder.__file__}
-FORKS = multiprocessing.get_context("forkserver")
 
 
 def run_command(folder, args, kill_at, progress):
@@ -144,7 +143,6 @@ class Site:
 
 def kill_many(folder, kills, seed=0):
     """The number of kills by command, by how far it had come, and by what was left."""
-    FORKS.set_forkserver_preload(["tests.support.daemon", *(f"dfl_daemon.cli.{name}" for name in COMMANDS)])
     rng, outcomes = random.Random(seed), Counter()
     with Gateway(folder / "port") as gateway:
         site = Site(folder, gateway)
