@@ -15,13 +15,13 @@ from tempfile import TemporaryDirectory
 from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import mbcs, report
-from benchmarks.sites import real_site
 from dfl_daemon.simulation.logs import write_link_table, write_truth
 from dfl_daemon.simulation.rooms import laboratory
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
 from tests.support.browser import chromium
 from tests.support.daemon import DFL, Setup, dfl, write_site
+from tests.support.recordings import real_site
 
 ROOT = Path(__file__).parents[1]
 FLAT = ROOT / "config/flat.toml"

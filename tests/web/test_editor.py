@@ -146,6 +146,7 @@ def test_the_history_is_turned_on_and_off(setup, visit):
     page.get_by_label("Keep a history").check()
     assert saved(setup, user)["history"] == {}
     user.fill("Erase it after (days)", 30)
+    page.keyboard.press("Enter")
     expect(page.locator("#message")).not_to_have_text("Saved.")
     assert saved(setup, user)["history"] == {"keep_days": 30}
     page.get_by_label("Keep a history").uncheck()
