@@ -38,13 +38,10 @@ def test_matches_matlab(data, name):
     records = decode((data / "csi-files" / f"{name}.dat").read_bytes())
     matlab = scipy.io.loadmat(data / "csi-files" / f"{name}.mat", simplify_cells=True)
     fields = {"timestamp_us": "timestamp_low", "count": "bfee_count", "noise_dbm": "noise", "rate": "rate"}
-    for header, csi, scaled, theirs, theirs_scaled in zip(
-        records.headers, records.csi(), records.scaled_csi(), matlab["csi"], matlab["csi_scaled"], strict=True
-    ):
+    for header, csi, theirs in zip(records.headers, records.csi(), matlab["csi"], strict=True):
         assert [header[ours] for ours in fields] == [theirs[field] for field in fields.values()]
         streams = theirs["Ntx"]
         np.testing.assert_equal(csi[:, :streams].swapaxes(0, 1), theirs["csi"].reshape(streams, 3, 30))
-        np.testing.assert_allclose(scaled[:, :streams].swapaxes(0, 1), theirs_scaled.reshape(streams, 3, 30))
 
 
 def test_matches_csiread(data):

@@ -90,7 +90,7 @@ def csi(config, data):
     whole, decoder = RecordDecoder().feed(data, final=True), RecordDecoder()
     batches = [*map(decoder.feed, chunks(data)), decoder.feed(b"", final=True)]
     assert whole.headers.tobytes() == b"".join(batch.headers.tobytes() for batch in batches)
-    whole.scaled_csi()
+    whole.csi(), whole.rss_dbm()
 
 
 def esp32_csi(config, data):

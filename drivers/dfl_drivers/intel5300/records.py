@@ -26,8 +26,6 @@ CHECK_BYTES = 4
 # All that is ever read of a frame. Its CRC is the same at every receiver.
 FRAME = np.dtype([("address", "i8"), ("payload_bytes", "i4"), ("first_byte", "i2"), ("check", "u4")])
 _RSSI_TO_DBM = -44
-_UNKNOWN_NOISE_DBM, _USUAL_NOISE_DBM = -127, -92
-_POWER_SPLIT = np.array([1, 2, 10**0.45])  # by streams, as the card reckons it
 
 _ANTENNA_OF_CHAIN = np.arange(256)[:, None] >> np.array([0, 2, 4]) & 3  # [antenna_sel, chain]
 
@@ -69,17 +67,6 @@ class Records:
         level_dbm: NDArray[np.float64] = 10 * np.log10(np.where(power > 0, power, np.nan))
         level_dbm -= self.headers["agc_db"]
         return level_dbm + _RSSI_TO_DBM
-
-    def scaled_csi(self) -> NDArray[np.complex128]:
-        """`csi` in units of the square root of the SNR, as the CSI Tool scales it."""
-        csi, streams = self.csi().astype(complex), self.headers["streams"]
-        scale = 10 ** (self.rss_dbm() / 10) / ((np.abs(csi) ** 2).sum(axis=(1, 2, 3)) / SUBCARRIERS)
-        noise_dbm = self.headers["noise_dbm"]
-        thermal = 10 ** (np.where(noise_dbm == _UNKNOWN_NOISE_DBM, _USUAL_NOISE_DBM, noise_dbm) / 10)
-        quantization = scale * self.headers["chains"] * streams
-        gain = np.sqrt(_POWER_SPLIT[streams - 1] * scale / (thermal + quantization))
-        scaled: NDArray[np.complex128] = csi * gain[:, None, None, None]
-        return scaled
 
 
 class RecordDecoder:
