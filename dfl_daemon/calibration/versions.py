@@ -19,6 +19,7 @@ class Versions(Generic[Kept]):
     kind: str
     paths: list[Path]
     read: Callable[[Path], Kept]
+    save: Callable[[Kept], None]
     mesh: Mesh  # the site's
 
     def numbered(self, number: int) -> Kept:
@@ -28,13 +29,14 @@ class Versions(Generic[Kept]):
             )
         return self.read(self.paths[number])
 
-    def earlier(self, number: int) -> Kept:
-        """One that may be put in use again."""
+    def roll_back(self, number: int) -> Kept:
+        """Puts an earlier one in use again, and gives it."""
         if not number:
             raise ConfigError(f"{self.kind} 0 is the one in use: give an earlier one")
         stored = self.numbered(number)
         if reason := self.misfit(stored):
             raise DflError(f"{self.kind} {number} is for other nodes: {reason}")
+        self.save(stored)
         return stored
 
     def misfit(self, stored: Baseline | LinkModel | None) -> str | None:
@@ -42,8 +44,12 @@ class Versions(Generic[Kept]):
 
 
 def baselines(store: Store, mesh: Mesh) -> Versions[Baseline]:
-    return Versions("baseline", [store.folder / BASELINE, *store.history()], read_baseline, mesh)
+    return Versions(
+        "baseline", [store.folder / BASELINE, *store.history()], read_baseline, store.save_baseline, mesh
+    )
 
 
 def models(store: Store, mesh: Mesh) -> Versions[LinkModel | None]:
-    return Versions("model", [store.folder / MODEL, *store.history(MODEL)], maybe_read_model, mesh)
+    return Versions(
+        "model", [store.folder / MODEL, *store.history(MODEL)], maybe_read_model, store.save_model, mesh
+    )

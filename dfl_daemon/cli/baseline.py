@@ -69,8 +69,7 @@ def show(number: Number = 0, config_file: ConfigOption = None, as_json: JsonOpti
 def rollback(number: Number = 1, config_file: ConfigOption = None) -> None:
     """Put an earlier baseline in use again. The present one becomes number 1."""
     config = load_site(config_file)
-    stored = _versions(config).earlier(number)
-    Store(config.site.state_dir).save_baseline(stored)
+    stored = _versions(config).roll_back(number)
     reload_store(config.site.state_dir)
     print(f"The baseline of {taken(stored)} is in use.")
 

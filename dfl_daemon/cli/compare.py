@@ -12,7 +12,7 @@ import typer
 
 from dfl_daemon.calibration.store import Calibration, other_nodes
 from dfl_daemon.cli.options import ConfigOption, FormatOption, JsonOption, load_site, seconds_option
-from dfl_daemon.cli.playback import calibration_for, with_options
+from dfl_daemon.cli.playback import CurrentOption, FilesArgument, calibration_for, with_options
 from dfl_daemon.cli.progress import remark, report_skipped, tracked
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.learning.truth import Truth, read_truth
@@ -35,7 +35,7 @@ class RecordedWalk(NamedTuple):
 
 
 def compare(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="For CSI, one for each receiver.")],
+    files: FilesArgument,
     truth_files: Annotated[
         list[Path],
         typer.Option("--truth", metavar="CSV", help="As for evaluate. Repeat it for several recordings."),
@@ -66,9 +66,7 @@ def compare(
     at_s: Annotated[
         float | None, seconds_option("--at", "The images' time in the first recording. Default: mid-route.")
     ] = None,
-    current: Annotated[
-        bool, typer.Option("--current", help="Use the site's calibration, as for replay.")
-    ] = False,
+    current: CurrentOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Compare both solvers, both papers' own methods and classic RTI, on one grid.

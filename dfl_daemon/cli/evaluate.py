@@ -10,6 +10,8 @@ import typer
 from dfl_daemon.cli.options import ConfigOption, FormatOption, JsonOption, load_site
 from dfl_daemon.cli.playback import (
     CellOption,
+    CurrentOption,
+    FilesArgument,
     MethodOption,
     SolverOption,
     calibration_for,
@@ -43,15 +45,13 @@ LINES = {
 
 
 def evaluate(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="For CSI, one for each receiver.")],
+    files: FilesArgument,
     truth_file: Annotated[
         Path, typer.Option("--truth", metavar="CSV", help="Rows of t,x,y or t,x,y,person.")
     ],
     config_file: ConfigOption = None,
     format_: FormatOption = None,
-    current: Annotated[
-        bool, typer.Option("--current", help="Use the site's calibration, not the one in the recording.")
-    ] = False,
+    current: CurrentOption = False,
     as_json: JsonOption = False,
     solver: SolverOption = None,
     method: MethodOption = None,

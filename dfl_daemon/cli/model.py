@@ -33,8 +33,7 @@ def list_(config_file: ConfigOption = None) -> None:
 def rollback(number: Number = 1, config_file: ConfigOption = None) -> None:
     """Put an earlier model in use again. The present one becomes number 1."""
     config = load_site(config_file)
-    stored = _versions(config).earlier(number)
-    Store(config.site.state_dir).save_model(stored)
+    stored = _versions(config).roll_back(number)
     reload_store(config.site.state_dir)
     print(f"The model of {taken(stored)} is in use." if stored else "No model is in use.")
 

@@ -1,6 +1,7 @@
 """What the commands that play a recording share."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +20,12 @@ from dfl_daemon.sources.files import Recording
 from dfl_daemon.tracking.people import gives_positions
 from dfl_drivers.rounds import Round
 
+FilesArgument = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="For CSI, one for each receiver.")
+]
+CurrentOption = Annotated[
+    bool, typer.Option("--current", help="Use the site's calibration, not the one in the recording.")
+]
 SolverOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="laplace, mbcs or auto. Default: the site's.")
 ]

@@ -13,6 +13,8 @@ from dfl_daemon.cli.cues import Cue, cue_option, maybe_time_of_day, nothing_betw
 from dfl_daemon.cli.options import ConfigOption, FormatOption, finite, load_site
 from dfl_daemon.cli.playback import (
     CellOption,
+    CurrentOption,
+    FilesArgument,
     MethodOption,
     SolverOption,
     calibration_for,
@@ -31,7 +33,7 @@ from dfl_daemon.sources.files import open_recording
 
 
 def plot(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="For CSI, one for each receiver.")],
+    files: FilesArgument,
     output: Annotated[
         Path,
         typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf, or a .gif to animate."),
@@ -45,9 +47,7 @@ def plot(
         float,
         typer.Option(metavar="N", min=0.1, callback=finite, help="An animation's speed, times real time."),
     ] = 2,
-    current: Annotated[
-        bool, typer.Option("--current", help="Use the site's calibration, as for replay.")
-    ] = False,
+    current: CurrentOption = False,
     truth_file: Annotated[
         Path | None,
         typer.Option("--truth", metavar="CSV", help="Also draw the true routes, as for evaluate."),

@@ -12,6 +12,8 @@ from dfl_daemon.cli.cues import Cue, cue_option, nothing_between, up_to
 from dfl_daemon.cli.options import ConfigOption, FormatOption, load_site
 from dfl_daemon.cli.playback import (
     CellOption,
+    CurrentOption,
+    FilesArgument,
     MethodOption,
     SolverOption,
     calibration_for,
@@ -28,12 +30,10 @@ from dfl_daemon.sources.files import open_recording
 
 
 def replay(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="For CSI, one for each receiver.")],
+    files: FilesArgument,
     config_file: ConfigOption = None,
     format_: FormatOption = None,
-    current: Annotated[
-        bool, typer.Option("--current", help="Use the site's calibration, not the one in the recording.")
-    ] = False,
+    current: CurrentOption = False,
     export_file: Annotated[
         Path | None,
         typer.Option("--export", metavar="FILE.npz", help="Also save y, the dictionaries and the images."),

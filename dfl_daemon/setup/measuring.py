@@ -70,10 +70,7 @@ def stored(config: Config) -> Json:
 
 def roll_back(config: Config, kind: Stored, number: int) -> None:
     store, mesh = Store(config.site.state_dir), Mesh.of(config)
-    if kind == "baseline":
-        store.save_baseline(baselines(store, mesh).earlier(number))
-    else:
-        store.save_model(models(store, mesh).earlier(number))
+    (baselines(store, mesh) if kind == "baseline" else models(store, mesh)).roll_back(number)
     reload_store(config.site.state_dir)
 
 

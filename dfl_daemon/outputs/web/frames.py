@@ -4,8 +4,10 @@ from base64 import b64encode
 
 import numpy as np
 
+from dfl_daemon.arrays import Floats
 from dfl_daemon.outputs import diagnostics, payloads
 from dfl_daemon.outputs.report import Report
+from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.zone_settings import Area
 from dfl_daemon.snapshot import AreaState
 
@@ -66,11 +68,13 @@ def _links(report: Report) -> str:
 
 
 def _image(report: Report) -> dict[str, object] | None:
-    """A byte for each cell, row by row from the lower left."""
-    grid, image = report.grid, report.snapshot.estimate.image
-    if grid is None or image is None:
-        return None
-    levels = (255 * np.nan_to_num(image).clip(0, 1)).round().astype(np.uint8)
+    grid, values = report.grid, report.snapshot.estimate.image
+    return None if grid is None or values is None else image(grid, values)
+
+
+def image(grid: Grid, values: Floats) -> dict[str, object]:
+    """From 0 to 1, as a byte for each cell, row by row from the lower left."""
+    levels = (255 * np.nan_to_num(values).clip(0, 1)).round().astype(np.uint8)
     return {
         "origin_m": grid.origin_m,
         "cell_m": grid.cell_m,

@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-from base64 import b64encode
 from collections.abc import Callable
 
 import numpy as np
@@ -14,7 +13,9 @@ from dfl_daemon.history.reading import Reader, reading
 from dfl_daemon.history.rows import LASTING, SITE
 from dfl_daemon.outputs.payloads import encode
 from dfl_daemon.outputs.report import Report
+from dfl_daemon.outputs.web import frames
 from dfl_daemon.outputs.web.context import Context
+from dfl_daemon.site.grid import Grid
 
 HOUR_MS = 3_600_000
 MAX_DAY_H = 26  # with room for a clock change
@@ -94,13 +95,8 @@ def _heat(reader: Reader, report: Report, since_ms: int, until_ms: int) -> objec
         if left <= column <= right and bottom <= row <= top:
             spent_ms[row - bottom, column - left] = each_ms
     levels = np.log1p(spent_ms / 1000)  # so that a route shows beside a bed
-    return {
-        "origin_m": (left * cell_cm / 100, bottom * cell_cm / 100),
-        "cell_m": cell_cm / 100,
-        "shape": spent_ms.shape,
-        "levels": b64encode((255 * (levels / (levels.max() or 1)) ** 2).astype(np.uint8).tobytes()).decode(),
-        "peak_s": spent_ms.max() / 1000,
-    }
+    grid = Grid((left * cell_cm / 100, bottom * cell_cm / 100), cell_cm / 100, spent_ms.shape)
+    return frames.image(grid, (levels / (levels.max() or 1)) ** 2) | {"peak_s": spent_ms.max() / 1000}
 
 
 def _end(end_ms: int) -> int | None:
