@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -11,9 +11,13 @@ BIN := .venv/bin
 demo: .venv/installed
 	$(BIN)/dfl demo $(ARGS)
 
+# Many tests wait in real time, so there are more workers than cores.
 test: .venv/installed
+	$(BIN)/pytest --numprocesses 5 --dist worksteal -m 'not slow' $(ARGS)
+
+test-slow: .venv/installed
 	-@$(MAKE) --silent .venv/npm/installed  # without npm, the tests that need axe-core skip
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	$(BIN)/pytest --numprocesses 4 --dist worksteal -m slow $(ARGS)
 
 # The boards have another standard library, so its stubs stay apart from the environment's packages.
 STUBS := .venv/esp32-stubs

@@ -72,6 +72,7 @@ def test_a_subscriber_and_the_map_get_people_and_sigterm_leaves_nothing_behind(t
     assert -1 < payload["targets"][0]["x"] < 7
 
 
+@pytest.mark.slow
 def test_csi_gives_positions_and_ctrl_c_leaves_nothing_behind(tmp_path):
     with demo(tmp_path, "--csi") as process:
         payload = first_payload(process, lambda payload: payload["targets"])

@@ -1,6 +1,9 @@
+import pytest
+
 from tests.support.kills import kill_many
 
 
+@pytest.mark.slow
 def test_the_old_or_the_new_state_opens_whole_after_a_kill(tmp_path):
     outcomes = kill_many(tmp_path, 9)
     assert outcomes.total() == 9

@@ -117,6 +117,7 @@ def test_two_boards_with_one_id_give_no_readings(bench):
     assert heard.sum(axis=1).tolist() == [10] * 5 + [0] + [10] * 6
 
 
+@pytest.mark.slow
 def test_a_subscriber_follows_a_walker(tmp_path):
     rmse_m, found = follow_a_walker(tmp_path, living_room(), 15)
     assert rmse_m <= 0.5 and found >= 0.85

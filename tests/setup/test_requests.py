@@ -107,6 +107,7 @@ def test_a_password_stays_out_of_the_file_and_goes_to_no_other_broker(site):
     assert not load_config(rig.site_file).mqtt.password_file
 
 
+@pytest.mark.slow
 def test_calibrating_teaching_rolling_both_back_and_taking_a_target_for_a_thing(site):
     rig, pages = site
     store = Store(rig.folder / "state")

@@ -10,6 +10,7 @@ from tests.support.daemon import Setup
 from tests.support.hands import Finger, Keyboard, Mouse
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
+pytestmark = pytest.mark.slow
 
 SITE = """# Mine.
 [site]

@@ -10,6 +10,7 @@ from tests.support.rig import AT_THE_DESK, DESK, Rig
 PLAN = '<svg xmlns="http://www.w3.org/2000/svg" width="7.5" height="5"><path d="M0 0H7.5V5H0Z"/></svg>'
 
 
+@pytest.mark.slow
 def test_firefox_uploads_draws_saves_and_shows_the_live_map(tmp_path):
     (tmp_path / "plan.svg").write_text(PLAN)
     corners_m = [(4, 1), (5, 1), (5, 3)]

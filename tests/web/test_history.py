@@ -14,6 +14,7 @@ from tests.support.rig import AT_THE_DESK, DESK, Rig
 from tests.support.web import TOKEN, Map, get
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
+pytestmark = pytest.mark.slow
 
 TIMES = (
     "rows => rows.map(row => [row.dataset.kind, ...[...row.querySelectorAll('time')].map(t => t.dateTime)])"

@@ -20,6 +20,7 @@ from tests.support.hands import Finger, Keyboard, Mouse
 from tests.support.programs import wait_for
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
+pytestmark = pytest.mark.slow
 
 FLAT = three_rooms()
 # 12 x 10 m, with the flat's origin at (2, 1.5). The page first takes it for 10 m wide.

@@ -13,6 +13,7 @@ from tests.support.rig import AT_THE_DESK, DESK, Rig
 from tests.support.web import TOKEN, WALKER, Map
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
+pytestmark = pytest.mark.slow
 
 PLAN = '<svg xmlns="http://www.w3.org/2000/svg" width="7.5" height="5"><path d="M0 0H7.5V5H0Z"/></svg>'
 CALIBRATE = "calibrate", "--delay", "0", "--duration", "0.3"
