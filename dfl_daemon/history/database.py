@@ -46,7 +46,7 @@ def opened(path: Path, writing: bool = False) -> Iterator[sqlite3.Connection]:
     """One transaction. A file that a kill has left empty reads as a history without rows."""
     try:
         uri = f"{path.absolute().as_uri()}?mode=rw"  # a reader may have to undo a write that was killed
-        with closing(sqlite3.connect(uri, BUSY_S, isolation_level=None, uri=True)) as database:
+        with closing(sqlite3.connect(uri, timeout=BUSY_S, isolation_level=None, uri=True)) as database:
             if _is_new(path, database):
                 if not writing:
                     with closing(sqlite3.connect(":memory:")) as empty:
