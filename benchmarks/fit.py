@@ -1,10 +1,11 @@
 """Searches the parameters that `dfl_daemon.parameters.FITTED` names, and prints the values that it finds.
 
-python -m benchmarks.fit [--minutes 30] [--cache FILE] [--kinds KIND ...] [--only PARAMETER ...]
+python -m benchmarks.fit [--minutes 10] [--cache FILE] [--kinds KIND ...] [--only PARAMETER ...]
 
 It plays simulated rooms that no figure is reported on, the real recordings, and stories composed from them
 by the `tools/scenes.py` beside their folder. Each case is played twice, with all parameters nudged at
-random in opposite ways, and the parameters move towards the better of each two: an evolution strategy.
+random in opposite ways. A regression of the differences gives each parameter's slope, and those whose slope
+is plain take one step down it. Run it again from the new values until none is plain.
 """
 
 import argparse
@@ -13,7 +14,6 @@ import pickle
 import sys
 import time
 import zlib
-from collections import defaultdict
 from multiprocessing import Pool
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +37,8 @@ from tests.support.recordings import DATA, SETTLE_S, Suite, estimates
 
 FIRST_SEED, SCENE_SEEDS = 100, (11, 12, 13)  # of the rooms, and of the composed stories
 COME_S, GO_S = 2.0, 5.0  # not scored about anyone who comes or goes
-NUDGE, STEP, PULL = 0.2, 0.035, 0.02  # in logarithms; the pull is towards the values in use
+NUDGE = 0.2  # in logarithms, and the largest step
+PLAIN = 2.0  # standard errors
 BATCH = 48
 REAL = ("basement", "field-one", "field-sparse", "field-two", "rooftop", "rooftop-stale")
 COMPOSED = {"walk": 3, "group": 5, "crowd": 1.5, "rest": 1, "chair": 4, "couple": 1, "outage": 0.7}
@@ -150,36 +151,32 @@ def search(minutes):
     rng, end_s = np.random.default_rng(0), time.monotonic() + 60 * minutes
     start = np.log([getattr(parameters, name) for name in NAMES])
     shares = np.array([share for _, share in KINDS.values()])
-    logs, path, seen = start.copy(), [], defaultdict(list)
+    all_nudges, rises = [], []
     with Pool(2) as pool:
         while time.monotonic() < end_s:
             kinds = rng.choice(list(KINDS), BATCH, p=shares / shares.sum())
-            nudges = rng.choice([-1, 1], (BATCH, len(logs)))
+            nudges = rng.choice([-1, 1], (BATCH, len(start)))
             cases = [
                 (kind, rng.integers(len(KINDS[kind][0])), rng.choice(["mbcs", "mbcs", "laplace"]).item())
                 for kind in kinds
             ]
             jobs = [
-                (*case, logs + way * NUDGE * nudge)
+                (*case, start + way * NUDGE * nudge)
                 for case, nudge in zip(cases, nudges, strict=True)
                 for way in (1, -1)
             ]
             losses = np.reshape(pool.map(play, jobs, chunksize=1), (BATCH, 2, -1))
-            gain = (losses[:, 1] - losses[:, 0]).sum(axis=1)
-            logs += STEP * (gain @ nudges) / (np.linalg.norm(gain) + 1e-9) - PULL * (logs - start)
-            path.append(logs.copy())
-            for kind, loss in zip(kinds, losses, strict=True):
-                seen[str(kind)].append(loss.mean(axis=0))
-            if not len(path) % 10:
-                print({kind: np.mean(each, axis=0).round(2).tolist() for kind, each in seen.items()})
-                print(dict(zip(NAMES, np.exp(logs).round(4).tolist(), strict=True)), flush=True)
-                seen.clear()
-    return np.exp(np.mean(path[-len(path) // 3 :], axis=0))
+            all_nudges += list(nudges)
+            rises += list((losses[:, 0] - losses[:, 1]).sum(axis=1))
+    slopes = np.linalg.lstsq(all_nudges, rises)[0]
+    errors = slopes / (np.std(rises - all_nudges @ slopes) / len(rises) ** 0.5)
+    steps = np.clip(errors / (2 * PLAIN), -1, 1) * (np.abs(errors) > PLAIN)
+    return zip(NAMES, np.exp(start - NUDGE * steps), errors, strict=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--cache", type=Path, help="keeps the cases, which take minutes to make")
     parser.add_argument("--kinds", nargs="+", help="of cases; by default all")
     parser.add_argument("--only", nargs="+", default=parameters.FITTED, help="the parameters to search")
@@ -193,5 +190,5 @@ if __name__ == "__main__":
             if args.cache:
                 args.cache.write_bytes(pickle.dumps(KINDS))
         KINDS = {kind: KINDS[kind] for kind in args.kinds or KINDS}
-        for name, value in zip(NAMES, search(args.minutes), strict=True):
-            print(f"{name} = {value:.2g}")
+        for name, value, errors in search(args.minutes):
+            print(f"{name} = {value:.2g}  # the loss rises with it by {errors:+.1f} standard errors")

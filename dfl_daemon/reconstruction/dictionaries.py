@@ -63,7 +63,9 @@ def _stir(paths: Paths, on_line: Floats) -> Floats:
 
 
 def _on_line(paths: Paths) -> Floats:
-    return _falloff(paths.excess_m, p.SHADOW_WIDTH_M)
+    """A shadow is as wide as the body and the link's Fresnel zone together."""
+    per_m = (paths.first_m + paths.second_m) / (paths.first_m * paths.second_m + 1e-3)
+    return _falloff(paths.excess_m, p.SHADOW_WIDTH_M + (p.BODY_M / 4) ** 2 * per_m)
 
 
 def _among_echoes(paths: Paths) -> Floats:
@@ -124,7 +126,7 @@ def build(kernel: Kernel, mesh: Mesh, points_m: Floats) -> Floats:
     return atoms
 
 
-def _falloff(distance_m: Floats, width_m: float) -> Floats:
+def _falloff(distance_m: Floats, width_m: Floats | float) -> Floats:
     # Stops short of denormal numbers, which slow every later product tenfold.
     share: Floats = np.exp(-np.minimum(distance_m / width_m, 16))
     return share

@@ -21,7 +21,7 @@ DROP, MOTION, NEW_DROP, DEVIATION = range(4)
 
 FREE = 3.0  # an error this large, over a link's own, is as good as unknown
 MAX_FADE = 2.5
-LATTICE_M = 0.3  # newcomers are looked for on this coarser grid
+LATTICE_M = 0.3  # people at rest are looked for on this coarser grid
 MAX_LATTICE_CELLS = 1200
 MAX_FINE_CELLS, MAX_FINE_MB = 10_000, 50  # up to these, a coarser `cell_m` is not needed for speed
 
@@ -42,14 +42,13 @@ class PersonModel:
         self._learnable = tasks.copy()
         tasks.insert(NEW_DROP, _task(tasks[DROP].basis, p.DROP_DB, moving=True))
         bands = len(baseline.bands)
-        tasks[DEVIATION:] = [replace(tasks[DEVIATION], trust=p.DEVIATION_TRUST / bands)] * bands
+        tasks[DEVIATION:] = [replace(tasks[DEVIATION], trust=1 / bands)] * bands
         signature = model and taught.signature(model, baseline.channels, grid)
         self._tasks, self._signed = [*tasks, signature] if signature else tasks, bool(signature)
         self.amplitudes = np.array([task.amplitude.mean for task in self._tasks])
 
-        self.stride = max(1, round(LATTICE_M / grid.cell_m))
-        while grid.lattice(self.stride).size > MAX_LATTICE_CELLS:
-            self.stride += 1
+        self.pairs = len(self._mesh.pairs)
+        self.stride = grid.stride_for(LATTICE_M, MAX_LATTICE_CELLS)
         self.lattice: Ints = grid.lattice(self.stride).ravel()
         gathered = {task.basis: task.basis.atoms[self.lattice] for task in self._tasks}
         self._lattice_atoms = [gathered[task.basis] for task in self._tasks]
@@ -67,13 +66,23 @@ class PersonModel:
             ys.append(self._mesh.fold_channels(views.change).ravel())
         return Problem([replace(task, y=y) for task, y in zip(self._tasks, ys, strict=True)])
 
-    def reach(self, cells: Sequence[int] | Ints) -> Floats:
+    def drop_db(self, cells: Ints | int) -> Floats:
+        drop_db: Floats = p.DROP_DB * self._tasks[DROP].basis.atoms.take(cells, axis=0)
+        return drop_db
+
+    def reach_beyond(self, spots_m: Floats) -> Floats:
+        """The same as `reach`, for spots off the grid."""
+        kernel = partial(dictionaries.deviation, fade=np.ones(len(self._mesh.pairs), np.float32))
+        powers: Floats = np.expm1(2 * p.DEVIATION * dictionaries.build(kernel, self._mesh, spots_m))
+        return powers
+
+    def reach(self, cells: Sequence[int] | Ints | int) -> Floats:
         """[cell, pair]: the power that a body adds, over the empty room's."""
         return self._powers(DEVIATION, cells)
 
-    def _powers(self, task: int, cells: Sequence[int] | Ints) -> Floats:
+    def _powers(self, task: int, cells: Sequence[int] | Ints | int) -> Floats:
         powers: Floats = np.expm1(
-            2 * self.amplitudes[task] * np.maximum(self._tasks[task].basis.atoms.take(cells, axis=0), 1e-3)
+            2 * p.DEVIATION * np.maximum(self._tasks[task].basis.atoms.take(cells, axis=0), 1e-3)
         )
         return powers
 

@@ -7,6 +7,7 @@ from dfl_daemon.reconstruction.problem import Columns, Problem, Support
 
 
 class Solver(Protocol):
+    problem: Problem
     support: Support
     precision: Floats  # β of each task
     variances: Floats  # the hyperparameter of each column: gamma, or 1 / alpha

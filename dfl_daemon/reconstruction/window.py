@@ -12,6 +12,7 @@ from dfl_daemon.calibration.baseline import NEPER_DB, Baseline
 
 GAP_S, GAP_ROUNDS = 2.0, 3  # readings further apart say nothing about motion
 MAX_CHANGE_DB = 20.0
+MAX_RISE_DB = 2.0  # a body casts no negative shadow, so larger rises count as deviation alone
 MAX_ROUNDS = 32  # in a window
 
 
@@ -47,7 +48,8 @@ class Window:
         self._changes: deque[Floats] = deque(maxlen=3 * self.length)
         self._earlier = self._lately.copy()  # the last reading from before the window
         self.now = self._lately.copy()  # the mean change over the window
-        self._t_s, self._late_s = -math.inf, 0.0
+        self.usual = self._lately.copy()  # the mean change of the last few seconds, before the window
+        self._t_s, self._late_s, self._usual_rounds = -math.inf, 0.0, 0
 
     def take(self, t_s: float, change_db: Floats) -> bool:
         """Adds a round's readings less the empty level. False if it does not follow on from the last."""
@@ -60,12 +62,15 @@ class Window:
             self.round_s += (step_s - self.round_s) * (1 if late else 0.1)
         else:
             self._changes.clear()
-            self._lately[:] = self._earlier[:] = np.nan
+            self._lately[:] = self._earlier[:] = self.usual[:] = np.nan
+            self._usual_rounds = 0
         if len(self._changes) >= self.length:
             leaving = self._changes[-self.length]
             self._earlier = np.where(np.isnan(leaving), self._earlier, leaving)
-            blended = leaving + math.exp(-self.round_s / p.LATELY_S) * (self._lately - leaving)
-            self._lately = np.where(np.isnan(blended), np.fmax(leaving, self._lately), blended)
+            self._lately = _blend(self._lately, leaving, math.exp(-self.round_s / p.LATELY_S))
+            self._usual_rounds += 1
+            kept = min(math.exp(-self.round_s / p.USUAL_S), 1 - 1 / self._usual_rounds)
+            self.usual = _blend(self.usual, leaving, kept)
         self._changes.append(self.amplitude(change_db))
         self.now = mean_heard(list(self._changes)[-self.length :])
         return follows
@@ -78,8 +83,12 @@ class Window:
     def shift(self, by_db: Floats) -> None:
         """The empty level has jumped by this much, which must not read as motion."""
         factor = np.exp(-by_db / NEPER_DB)
-        for change in (self._lately, self._earlier, *self._changes):
+        for change in (self._lately, self.usual, self._earlier, *self._changes):
             change[:] = (change + self._gain) * factor - self._gain
+
+    def rest_at(self, change_db: Floats) -> None:
+        """The room has come to rest, so what went before is of no more use."""
+        self.usual = _blend(self.usual, self.amplitude(change_db), 0)
 
     def step(self) -> Floats | None:
         """The change over two windows, or over one round of a slow ring."""
@@ -98,9 +107,9 @@ class Window:
         fold, power = self._mesh.fold, self._baseline.power_channels
         now, new = (self.now if mean is None else mean) - at_rest, self.now - self._lately
         return Views(
-            drop=np.maximum(-fold(now[:, power]), -p.MAX_RISE_DB),
+            drop=np.maximum(-fold(now[:, power]), -MAX_RISE_DB),
             motion=np.log((p.QUIET_DB2 + fold(new**2)) / self._empty_motion) / 2,
-            new_drop=np.maximum(-fold(new[:, power]), -p.MAX_RISE_DB),
+            new_drop=np.maximum(-fold(new[:, power]), -MAX_RISE_DB),
             deviation=np.log((p.QUIET_DB2 + self._band_power(now)) / self._empty_deviation) / 2,
             change=now,
         )
@@ -109,9 +118,9 @@ class Window:
         return np.array([self._mesh.fold(change[:, band] ** 2) for band in self._baseline.bands])
 
 
-def mean_of(view: Floats) -> float:
-    heard = view[np.isfinite(view)]
-    return float(heard.sum()) / max(heard.size, 1)
+def _blend(mean: Floats, new: Floats, kept: float) -> Floats:
+    blended = new + kept * (mean - new)
+    return np.where(np.isnan(blended), np.fmax(new, mean), blended)
 
 
 def mean_heard(changes: list[Floats]) -> Floats:

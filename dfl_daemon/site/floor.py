@@ -18,6 +18,7 @@ from dfl_daemon.site.zone_settings import Corners
 
 OPEN_M = 1.0  # where the nodes end this far within the boundary, people walk in from the unwatched part
 SEAM_M = 0.1  # walls that come within twice this of each other are meant to meet
+PASSING_M, MAX_PASSERS = 0.8, 60
 LEAST_ROOM_M2 = 0.5
 
 
@@ -43,6 +44,15 @@ class Floor:
             ways.append(shapely.Point(shapely.shortest_line(watched, shapely.Point(door.at)).coords[0]))
         distance_m = np.asarray(shapely.distance(shapely.union_all(ways), shapely.points(points_m)))
         return distance_m
+
+    def passers_m(self, mesh: Mesh) -> Floats:
+        """Spots all round the site, at which someone may pass by."""
+        watched = shapely.MultiPoint(mesh.nodes_m).convex_hull
+        line = shapely.convex_hull(watched).buffer(PASSING_M).exterior
+        if self.boundary and isinstance(home := (watched & self.inside).buffer(PASSING_M), shapely.Polygon):
+            line = line if home.is_empty else home.exterior
+        count = min(round(line.length / PASSING_M), MAX_PASSERS)
+        return shapely.get_coordinates(line.interpolate(np.arange(count) / count, normalized=True))
 
     def blocks(self, from_m: Floats, to_m: Floats) -> Bools:
         """Whether a wall stands in the way of each step."""

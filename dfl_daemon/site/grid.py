@@ -67,6 +67,13 @@ class Grid:
         cells = stride * np.array([cell, cell + across, cell + above, cell + across + above])
         return cells, np.array([(1 - right) * (1 - up), right * (1 - up), (1 - right) * up, right * up])
 
+    def stride_for(self, spacing_m: float, most: int) -> int:
+        """That of a lattice with about this spacing, or a wider one if it would have too many cells."""
+        stride = max(1, round(spacing_m / self.cell_m))
+        while self.lattice(stride).size > most:
+            stride += 1
+        return stride
+
     def lattice(self, stride: int) -> Ints:
         """Every so many cells each way, as [row, column]."""
         cells = np.arange(self.shape[0] * self.shape[1]).reshape(self.shape)

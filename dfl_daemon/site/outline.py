@@ -7,7 +7,7 @@ import shapely
 from shapely.affinity import rotate
 from shapely.geometry.base import BaseGeometry
 
-from dfl_daemon.arrays import Floats
+from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.site.config import Config
 
 IN_LINE_M = 0.3  # nodes on one wall are this near to one line
@@ -61,6 +61,11 @@ def notches(nodes_m: Floats) -> BaseGeometry:
     whole = _turned((square.real.min(), square.imag.min(), square.real.max(), square.imag.max()), axes[0])
     tracing = shapely.dwithin((whole - found).boundary, shapely.points(nodes_m), 1.5 * IN_LINE_M)
     return found if not found.is_empty and tracing.mean() >= TRACING else shapely.Polygon()
+
+
+def in_notch(nodes_m: Floats, points_m: Floats) -> Bools:
+    """Whether each point is in one, clear of its walls."""
+    return np.asarray(shapely.intersects_xy(notches(nodes_m).buffer(-IN_LINE_M), *points_m.T))
 
 
 def _axis(spots: Floats) -> complex:

@@ -1,7 +1,6 @@
-"""The sensor of a mesh. Each track is one column of the solver, and one particle filter."""
+"""The sensor of a mesh: it places the tracks, and reads the evidence for each one's states."""
 
 import math
-from functools import cache, partial
 
 import numpy as np
 
@@ -10,21 +9,24 @@ from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction.laplace import Laplace
 from dfl_daemon.reconstruction.mbcs import Mbcs
-from dfl_daemon.reconstruction.person import DROP, PersonModel, solver_grid
-from dfl_daemon.reconstruction.problem import Columns, Problem
-from dfl_daemon.reconstruction.solver import Solver
-from dfl_daemon.reconstruction.window import Window, mean_of
+from dfl_daemon.reconstruction.person import PersonModel, solver_grid
+from dfl_daemon.reconstruction.scatter import Scatter
+from dfl_daemon.reconstruction.window import Window
 from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.grid import Grid
+from dfl_daemon.site.outline import in_notch
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
+from dfl_daemon.tracking import resting, states
 from dfl_daemon.tracking.background import Background
-from dfl_daemon.tracking.particles import PARTICLES, Particles
-from dfl_daemon.tracking.readings import Reader
+from dfl_daemon.tracking.births import Births
+from dfl_daemon.tracking.movers import Evidence, Movers
+from dfl_daemon.tracking.particles import Particles
+from dfl_daemon.tracking.placing import Placer
+from dfl_daemon.tracking.search import Search
 from dfl_daemon.tracking.sensor import MIN_VISIBLE, Unplaced
-from dfl_daemon.tracking.states import LYING, THING
-from dfl_daemon.tracking.track import Track
+from dfl_daemon.tracking.track import Reading, Track
 
-MAX_TRACK_ENTRIES = 1_000_000  # of a dictionary, for one track
+ROUSED = 0.003  # below this chance of moving, a track is tested for it at its one spot
 
 
 class Locator:
@@ -42,16 +44,20 @@ class Locator:
         self._window, self._floor, self._shown = window, floor, shown
         self.grid = grid = solver_grid(mesh, shown)
         self.model = model = PersonModel(baseline, grid, calibration.model)
-        self._solver: type[Solver] = Laplace if settings.solver == "laplace" else Mbcs
-        self._bounds_m = grid.centres_m[[0, -1]] + np.array([[-0.5], [0.5]]) * grid.cell_m
         depth_m = mesh.depth_m(grid.centres_m)
-        self._log_prior = -p.ROUND_NATS * np.clip(1 - depth_m / p.BODY_M, 0, 2)
         self._inner = depth_m[model.lattice] >= min(p.BODY_M, depth_m[model.lattice].max())
         self._to_way_in_m = floor.to_way_in_m(mesh, grid.centres_m)
-        self._reader = Reader(model, depth_m, model.lattice[self._inner])
-        self._rng = np.random.default_rng(0)
-        self._unsearched_s = 0.0
-        self._population = 1.0  # the solver's, carried from round to round
+        log_prior = -p.ROUND_NATS * np.clip(1 - depth_m / p.BODY_M, 0, 2)
+        # A neighbour who walks off through a notch must not be pushed in among the nodes.
+        log_prior[in_notch(mesh.nodes_m, grid.centres_m)] = 0
+        # A node that was turned looks like one more person, who stands beside it.
+        self._charge = p.FOUND_NATS + 3 * p.ROUND_NATS * np.clip(1.5 - depth_m / p.BODY_M, 0, 1)
+
+        self._placer = Placer(model, grid, Laplace if settings.solver == "laplace" else Mbcs, log_prior)
+        self._scatter = scatter = Scatter(baseline, model, model.lattice[self._inner])
+        self._movers = Movers(scatter, grid, scatter.unit_db2 * model.reach_beyond(floor.passers_m(mesh)))
+        self._births = Births(self._placer, scatter, self._movers, self._to_way_in_m)
+        self._unlearned_s = self._unsearched_s = 0.0
         self._heard = baseline.heard_pairs
         # Wind and the like last for a few rounds, so a mean keeps a part of the noise.
         self._mean_noise_db2 = np.nan_to_num(mesh.fold((baseline.fade * baseline.noise_db) ** 2)) / 2
@@ -66,75 +72,73 @@ class Locator:
         return self._level(left, self._mean_noise_db2) / p.CHANGE
 
     def measure(
-        self, tracks: list[Track], background: Background, dt_s: float, stir: float, looking: bool
-    ) -> tuple[list[Track], Floats]:
-        for track in tracks:
-            # Nobody gets anywhere without stirring the mesh. One found standing is still being placed.
-            lies = track.states[LYING] + track.states[THING] > 0.5 and track.reading.motion < 0.5
-            _cloud(track).predict(dt_s, self._floor, moving=(stir > 1 or not track.walked) and not lies)
-        # Without motion, the mean of all rounds since the last is as true as the newest, and less noisy.
-        mean = None if stir > 1 else self._window.amplitude(background.mean_db)
-        views = self._window.views(background.at_rest, mean)
-        # A likely thing that seems to move is only an echo of someone, and must not take their evidence.
-        sure = [each for each in tracks if each.person > 0.5 or (each.existence > 0.5 and each.support < -1)]
-        problem = self.model.problem(views, [self._cell(track) for track in sure if track.person > 0.5])
-        solver = self._solver(problem, self._population)
-        for index, track in enumerate(sure):
-            solver.put(index, self._cell(track), track.variance)
-        if sure:
-            solver.refit_noise()
-        # Doubtful tracks join the model only after their turn.
-        tracks = sure + [track for track in tracks if track not in sure]
-        lattice = cache(partial(self.model.lattice_columns, problem))
-        for index, track in enumerate(tracks):
-            if looking and index < len(sure) and not (track.walked or track.signature):
-                # One round was all that placed it, so any other spot that fits gets its chance.
-                _cloud(track).mix(self._draw(solver, lattice(), index, PARTICLES // 8))
-            self._update(track, solver, problem, index if index < len(sure) else None)
-            solver.put(index, self._cell(track), track.variance)
-        if len(tracks) > len(sure):
-            solver.refit_noise()
-        # The first person is looked for in every round. Further ones can wait for fresh errors.
-        self._unsearched_s += dt_s
+        self, tracks: list[Track], background: Background, dt_s: float, stir: float, unseen: float
+    ) -> list[Track]:
+        stirred, mean = stir > 1, self._mean(background, stir > 1)
+        placed = [track for track in tracks if not (track.anchored or track.parent) and track.existence > 0.5]
+        roused = [track for track in tracks if stirred and track.moving > ROUSED]
+        for track in roused:
+            track.walk.predict(dt_s, self._floor, moving=True)
+        if placed or roused:
+            # Without motion, the mean of all rounds since the last is as true as the newest, and less noisy.
+            self._placer.begin(self._window.views(background.at_rest, None if stirred else mean), placed)
         newcomers = []
-        if not sure or self._unsearched_s > 0.9 * p.EVIDENCE_S:
-            self._unsearched_s, newcomers = (
-                0.0,
-                self._newcomers(solver, problem, lattice(), looking or stir > 1),
-            )
-        if tracks := tracks + newcomers:
-            solver.learn(-math.expm1(-dt_s / p.LATELY_S))
-            self._population = solver.population
-            self._reader.read(tracks, solver, problem, dt_s)
-        return newcomers, np.expm1([2 * mean_of(views.deviation), 2 * mean_of(views.motion)])
+        if stirred:
+            # At a start, motion may as well be the wind.
+            unclaimed_nats = p.UNCLAIMED_NATS * min(stir - 1, 2) * (unseen < 0.1)
+            self._movers.begin(self._window.now - self._window.usual, tracks, unclaimed_nats)
+            for track in tracks:
+                self._read_motion(track, track in roused)
+            newcomers = self._newcomers(dt_s, unseen)
+        else:
+            self._keep_still(tracks, placed, dt_s, stir)
+        stopped = [track for track in tracks if not track.anchored and track.moving < 0.9 * track.existence]
+        if stopped:
+            self._read_rest(stopped, mean - background.at_rest)
+
+        self._unlearned_s += dt_s
+        if self._unlearned_s > 0.9 * p.EVIDENCE_S or any(track.variance is None for track in placed):
+            if placed:
+                self._placer.learn(self._unlearned_s)
+            if stirred:
+                self._movers.learn(self._unlearned_s)
+            self._unlearned_s = 0.0
+        return newcomers
+
+    def search(self, known: list[Track], background: Background, stirred: bool) -> list[Track]:
+        views, tracks = self._window.views(background.at_rest, self._mean(background, stirred)), []
+        charge = self._charge + p.ROUND_NATS * bool(known)  # their errors of position leave something over
+        for cloud, nats in Search(self._placer, self._scatter, views, known, charge).people():
+            there = math.exp(min(nats + 1, 2 * p.ROUND_NATS))
+            tracks.append(track := Track(cloud, states.of(moving=there * stirred, standing=there, gone=1)))
+            track.amplitude = track.shown = track.strength = 1.0
+        return tracks
 
     def reach(self, track: Track) -> Floats:
-        return self.model.reach([self._cell(track)]).ravel()
+        return self.model.reach(self._placer.cell(track))
 
     def to_way_in_m(self, spot_m: Floats) -> float:
         return float(self._to_way_in_m[self.grid.cell_at(spot_m)])
 
     def cloud_at(self, spot_m: Floats) -> Particles:
-        particles = Particles(np.tile(spot_m, (PARTICLES, 1)), self._bounds_m, self._rng)
-        particles.gather_at(spot_m)
-        return particles
+        return self._placer.cloud_at(spot_m)
 
     def unplaced(self, background: Background) -> Unplaced:
-        problem = self.model.problem(
-            self._window.views(background.at_rest, self._window.amplitude(background.mean_db))
-        )
-        lattice, solver = self.model.lattice_columns(problem), self._solver(problem, self._population)
-        best = (solver.evidence(lattice) + self._log_prior[lattice.cells]).argmax()
+        solver = self._placer.begin(self._window.views(background.at_rest, self._mean(background, False)), [])
+        lattice = self.model.lattice_columns(solver.problem)
+        best = (solver.evidence(lattice) + self._placer.log_prior[lattice.cells]).argmax()
         # Much of a drift is the nodes' own, and no body has that shape.
         left_db = background.unexplained_db
         pair_db = self._mesh.fold(left_db)
         ends = self._mesh.incidence * np.isfinite(pair_db)[:, None]
         node_db = np.linalg.lstsq(ends, np.nan_to_num(pair_db))[0]
         left = self._window.amplitude(left_db - (ends @ node_db)[self._mesh.pair_of_link, None])
+        # What a person would earn in each cell, in this noise.
+        nats = (solver.precision * solver.problem.trust * self.model.amplitudes**2) @ lattice.power / 2
         return Unplaced(
             self.grid.centres_m[lattice.cells[best]],
             self._level(left, self._mean_noise_db2) / p.CHANGE,
-            float(np.mean(self._expected_nats(solver, problem, lattice) < 4 * p.ROUND_NATS)),
+            float(np.mean(nats[self._inner] < 4 * p.ROUND_NATS)),
         )
 
     def hidden_m(self, live_pairs: Bools) -> tuple[Floats, float]:
@@ -159,55 +163,68 @@ class Locator:
         view = view[np.isfinite(view)]
         return float(view.sum() - view.max()) / (2 * len(view) * self._unrest) if len(view) else 0.0
 
-    def _cell(self, track: Track) -> int:
-        return self.grid.cell_at(track.position_m)
+    def _mean(self, background: Background, stirred: bool) -> Floats:
+        return self._window.usual if stirred else self._window.amplitude(background.mean_db)
 
-    def _update(self, track: Track, solver: Solver, problem: Problem, index: int | None) -> None:
-        particles = _cloud(track)
-        for stride in (1, 2):  # a wide cloud on a large mesh makes do with every second cell
-            corners, weights = self.grid.corners(particles.points_m, stride)
-            touched = np.zeros(len(self._log_prior), bool)
-            touched[corners] = True
-            if len(cells := np.flatnonzero(touched)) * problem.row_count[DROP] < MAX_TRACK_ENTRIES:
-                break
-        evidence = np.empty(len(touched))
-        evidence[cells] = solver.evidence(Columns(problem, cells), index) + self._log_prior[cells]
-        particles.update(p.TEMPER * (evidence[corners] * weights).sum(axis=0))
+    def _read_motion(self, track: Track, roused: bool) -> None:
+        leaving = track.moving > 0.1 and track.near_way_in > 0.3
+        outside = leaving or not track.id
+        seen = self._follow(track, outside) if roused else self._movers.evidence(track, outside=outside)
+        if track.id:
+            # Only of someone who has just been at a way in is motion outside their own.
+            gone = seen.passing + seen.level * (not self._movers.anyone(track)) - p.ROUND_NATS / 4
+            track.reading = Reading(float(seen.shape + seen.level), gone=max(gone, 0))
+        else:
+            track.reading = Reading(float(seen.inside))
 
-    def _newcomers(self, solver: Solver, problem: Problem, lattice: Columns, eager: bool) -> list[Track]:
-        """Each one's particles cover every cell that fits: on a thin mesh, that may be a link's length."""
-        centres_m = self.grid.centres_m
-        typical = np.sort(self._expected_nats(solver, problem, lattice))[self._inner.sum() // 2]
-        known = len(solver.support.cells)
-        # If anything stirs, or anyone may be there, the best cell gets a track however little it explains.
-        solver.solve(lattice, -math.inf if eager and not known else max(p.PROPOSAL * typical, 1))
-        cells, tracks = solver.support.cells, []
-        # The lattice is coarse, so it may take two of its cells to make up one person.
-        for index in reversed(range(max(known, 1), len(cells))):
-            if np.linalg.norm(centres_m[cells[:index]] - centres_m[cells[index]], axis=1).min() < p.BODY_M:
-                solver.remove(index)
-        for index in range(known, len(cells)):
-            points_m = self._draw(solver, lattice, index, PARTICLES)
-            tracks.append(track := Track(Particles(points_m, self._bounds_m, self._rng)))
-            self._update(track, solver, problem, index)
-            solver.put(index, self._cell(track))
-        return tracks
+    def _follow(self, track: Track, outside: bool) -> Evidence:
+        walk, movers = track.walk, self._movers
+        cells, spread = self._placer.under(walk)
+        nats = self._placer.evidence(cells, track)
+        if movers.count(track, proven=True) > 0.5:
+            # The solver's views saturate where people overlap, and the scatter's likelihood does not.
+            seen = movers.evidence(track, self._scatter.at(cells), outside)
+            top = (shape := spread(seen.shape) - movers.clash(track, walk.points_m)).max()
+            seen = seen._replace(shape=top + np.log(walk.weights @ np.exp(shape - top) + 1e-30))
+            walk.update(spread(nats) + shape)
+            movers.moved(track)
+        else:
+            before = walk.weights
+            walk.update(spread(nats))
+            movers.moved(track)
+            seen = movers.evidence(track, outside=outside)
+            if seen.shape < max(seen.passing, 0) - p.ROUND_NATS / 4:  # it was drawn to what does not move
+                walk.weigh(before)
+        self._placer.moved(track)
+        return seen
 
-    def _expected_nats(self, solver: Solver, problem: Problem, lattice: Columns) -> Floats:
-        """The evidence that a person would give in this round's noise, in each inner cell of the lattice."""
-        nats: Floats = ((solver.precision * problem.trust * self._reader.unit**2) @ lattice.power)[
-            self._inner
-        ] / 2
-        return nats
+    def _newcomers(self, dt_s: float, unseen: float) -> list[Track]:
+        # The first person is looked for in every round. Further ones can wait for fresh errors.
+        self._unsearched_s += dt_s
+        if self._movers.anyone() and self._unsearched_s < 0.9 * p.EVIDENCE_S:
+            return []
+        track, self._unsearched_s = self._births.maybe_newcomer(self._unsearched_s, unseen), 0.0
+        return [track] if track else []
 
-    def _draw(self, solver: Solver, lattice: Columns, index: int, count: int) -> Floats:
-        """Spots for one column, from this round's evidence alone."""
-        evidence = solver.evidence(lattice, index) + self._log_prior[lattice.cells]
-        odds = np.exp(p.TEMPER * (evidence - evidence.max()))
-        cells = self._rng.choice(lattice.cells, count, p=odds / odds.sum())
-        spread_m = self.model.stride * self.grid.cell_m * self._rng.uniform(-0.5, 0.5, (count, 2))
-        points_m: Floats = self.grid.centres_m[cells] + spread_m
-        return points_m
+    def _keep_still(self, tracks: list[Track], placed: list[Track], dt_s: float, stir: float) -> None:
+        self._births.clear()
+        self._movers.rest()
+        for track in tracks:
+            track.reading = Reading(p.ROUND_NATS * (stir - 1))
+        for track in placed:
+            track.rest.predict(dt_s, self._floor, moving=False)
+            cells, spread = self._placer.under(track.rest)
+            track.rest.update(spread(self._placer.evidence(cells, track)))
+            self._placer.moved(track)
+
+    def _read_rest(self, tracks: list[Track], mean: Floats) -> None:
+        cells = [self.grid.cell_at(track.rest.position_m) for track in tracks]
+        bodies = [(track.size, self._scatter.at(cell)) for track, cell in zip(tracks, cells, strict=True)]
+        clutter = self._movers.wake.noisier(self._scatter.usual_db2 / 2)
+        rows = resting.evidence(self._scatter.look(mean), bodies, clutter).tolist()
+        for track, cell, (standing, lying) in zip(tracks, cells, rows, strict=True):
+            charge = 0.0 if track.walked or track.signature else p.TEMPER * float(self._charge[cell])
+            track.reading = track.reading._replace(standing=standing - charge, lying=lying - charge)
 
 
 def _cloud(track: Track) -> Particles:

@@ -6,6 +6,7 @@ from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.baseline import Baseline, resolution_db
 from dfl_daemon.reconstruction.window import Window
+from dfl_daemon.tracking import states
 from dfl_daemon.tracking.background import Background
 from dfl_daemon.tracking.sensor import Unplaced
 from dfl_daemon.tracking.track import NOWHERE, Reading, Track
@@ -57,14 +58,19 @@ class LoneLinks:
         return min(float(np.sqrt(np.fmax.reduce(power, initial=0) / p.LONE_RATIO**3)), p.LONE_RATIO)
 
     def measure(
-        self, tracks: list[Track], background: Background, dt_s: float, stir: float, looking: bool
-    ) -> tuple[list[Track], Floats]:
+        self, tracks: list[Track], background: Background, dt_s: float, stir: float, unseen: float
+    ) -> list[Track]:
         """Such links drift by themselves, so only motion gives birth."""
-        newcomers = [Track(None)] if stir > 1 and not tracks else []
-        body = 1.0 if stir > 1 else min(self.change(background) / 2, 1)
+        newcomers = [Track(None, states.of(moving=p.FOUND_ODDS, gone=1))] if stir > 1 and not tracks else []
+        body = 0.0 if stir > 1 else p.ROUND_NATS * min(self.change(background) - 1, 0)
         for track in tracks + newcomers:
-            track.reading = Reading(body, 1e-9, float(stir > 1), 1e-9)
-        return newcomers, p.POWER * np.array([float(body > 0.5), stir > 1])
+            track.walked = True
+            track.reading = Reading(p.ROUND_NATS * (1 if stir > 1 else stir - 1.5), body, body)
+            track.amplitude = 1.0
+        return newcomers
+
+    def search(self, known: list[Track], background: Background, stirred: bool) -> list[Track]:
+        return []
 
     def reach(self, track: Track) -> Floats:
         return np.ones(len(self._mesh.pairs))

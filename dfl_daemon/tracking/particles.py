@@ -20,8 +20,9 @@ class Particles:
         self.points_m = points_m
         self._walking = rng.random(PARTICLES) < 0.5
         self._velocity_mps = self._pace_mps() * rng.standard_normal((PARTICLES, 2))
+        self._setting_off_mps = self._velocity_mps.copy()
         self._radius_m: float | None = None
-        self._weigh(np.ones(PARTICLES))
+        self.weigh(np.ones(PARTICLES))
 
     @property
     def velocity_mps(self) -> Floats:
@@ -46,7 +47,7 @@ class Particles:
         swerves = rng.integers(PARTICLES, size=SWERVING * moving)
         self._walking = (self._walking[drawn] ^ (rng.random(PARTICLES) < p.STOP_PER_S / 2 * dt_s)) & moving
         self._walking[swerves] = True
-        kept = np.exp(-dt_s / p.TURN_S)
+        kept = np.exp(-3 * p.STOP_PER_S * dt_s)  # people turn more often than they stop
         push, wobble = rng.standard_normal((2, PARTICLES, 2))
         before_mps = self._velocity_mps[drawn] * moving
         self._velocity_mps = kept * before_mps + np.sqrt(1 - kept**2) * self._pace_mps() * push
@@ -59,22 +60,26 @@ class Particles:
         self.points_m[blocked], self._velocity_mps[blocked] = before_m[blocked], 0
         weights = np.ones(PARTICLES)
         weights[swerves] = p.SWERVE_PER_S * dt_s * PARTICLES / SWERVING
-        self._weigh(weights)
+        self.weigh(weights)
 
-    def mix(self, points_m: Floats) -> None:
-        """These take the place of as many particles."""
-        chosen = self._rng.choice(PARTICLES, len(points_m), replace=False)
-        self.points_m[chosen], self._walking[chosen], self._velocity_mps[chosen] = points_m, False, 0
+    def blend(self, other: "Particles", share: float) -> None:
+        """The other's particles take the place of this share of its own."""
+        if share < 1 / PARTICLES:
+            return
+        taken = self._rng.random(PARTICLES) < share
+        self.points_m = np.where(taken[:, None], other.points_m, self.points_m)
+        self._velocity_mps = np.where(taken[:, None], self._setting_off_mps, self._velocity_mps)
+        self.weigh(np.where(taken, other.weights, self.weights) + 1e-30)
 
     def gather_at(self, spot_m: Floats) -> None:
         self.points_m = spot_m + p.BODY_M / 4 * self._rng.standard_normal((PARTICLES, 2))
         self.points_m += spot_m - self.points_m.mean(axis=0)
-        self._weigh(np.ones(PARTICLES))
+        self.weigh(np.ones(PARTICLES))
 
     def update(self, log_likelihood: Floats) -> None:
-        self._weigh(self.weights * np.exp(np.maximum(log_likelihood - log_likelihood.max(), -50)))
+        self.weigh(self.weights * np.exp(np.maximum(log_likelihood - log_likelihood.max(), -50)))
 
-    def _weigh(self, weights: Floats) -> None:
+    def weigh(self, weights: Floats) -> None:
         self.weights: Floats = weights / weights.sum()
         self.position_m: Floats = self.weights @ self.points_m
         self._radius_m = None

@@ -1,7 +1,7 @@
 """The default estimator: the background, the sensor, the track manager and the signatures, put together."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from dfl_daemon.tracking.background import Background
 from dfl_daemon.tracking.breathing import Breathing
 from dfl_daemon.tracking.disturbances import Disturbances
 from dfl_daemon.tracking.estimate import Estimate, NodeFault, Target
-from dfl_daemon.tracking.likelihood import Scene
 from dfl_daemon.tracking.locator import Locator
 from dfl_daemon.tracking.lone_links import LoneLinks
 from dfl_daemon.tracking.manager import DOUBT, TrackManager
@@ -74,7 +73,7 @@ class People:
         self._hidden = 0.0
         self._image: Floats | None = None
         self._t_s = self._seeing_s = self._unsolved_s = self._quiet_s = self._looked_s = 0.0
-        self._newest_id = 0
+        self._newest_id, self._search_s = 0, 0.0
         self._settled, self._looking, self._stale = False, True, False
 
     def take(self, round_: Round) -> None:
@@ -97,9 +96,11 @@ class People:
         dt_s, self._unsolved_s = min(max(self._unsolved_s, 1e-3), MAX_STEP_S), 0.0
         live = self._mesh.pairs_heard(self.window.now) & self._nodes.sound_pairs
         if self._nodes.faults != self._faults:
-            self._faults = self._nodes.faults
+            self._faults, hidden = self._nodes.faults, self._hidden
             self._hidden_m, self._hidden = self._sensor.hidden_m(self._nodes.sound_pairs)
-            self._look_again(gap=False)
+            self._unsettle()
+            if self._hidden < hidden:
+                self._look_again(gap=False)
         if np.count_nonzero(live) < self._needed:
             if self._t_s - self._seeing_s > p.SETTLE_S:
                 self._look_again(gap=True)
@@ -183,27 +184,42 @@ class People:
         due = not self._settled or self._quiet_s % p.LATELY_S < dt_s
         if stir <= 1 and background.rounds > 1 and self._disturbances and due:
             people_m = [
-                track.position_m for track in manager.people if track.walked or not track.reading.edge
+                track.position_m
+                for track in manager.people
+                if track.travelled or track.signature or self._mesh.depth_m(track.position_m) > 1.2 * p.BODY_M
             ]
             self._nodes.judge(background.unexplained_db, np.reshape(people_m, (-1, 2)))
         if self._settled:
             self._follow(dt_s)
             manager.keep_still(dt_s)
-            return stir
+        else:
+            self._track(dt_s, stir, measured is not None)
+        return stir
 
-        self._signatures.test(self._change_db, dt_s, stir > 1)
-        looking = manager.unseen > DOUBT
-        newcomers, powers = self._sensor.measure(manager.candidates, background, dt_s, stir, looking)
-        for track in newcomers:
-            manager.give_birth(track, stir > 1)
-        manager.update(Scene(dt_s, stir, powers, manager.unseen))
+    def _track(self, dt_s: float, stir: float, measured: bool) -> None:
+        """A round in which the background does not explain the room."""
+        background, manager, signatures = self._background, self._manager, self._signatures
+        signatures.test(self._change_db, dt_s, stir > 1)
+        anchored = [track for track in manager.tracks if track.anchored]
+        manager.predict(dt_s)
+        for track in self._sensor.measure(manager.candidates, background, dt_s, stir, manager.unseen):
+            manager.give_birth(track)
+        manager.update(dt_s, stir, patient=stir > 1 or self._sensor.change(background) > 1)
+        if not all(track.anchored for track in anchored):
+            signatures.hold()
         if stir > 1:
-            self._signatures.watch(self._t_s, self._change_db)
-        if self._quiet_s >= p.SETTLE_S and background.rounds > 1:
-            self._signatures.settle(self._quiet_s, self._looking)
+            signatures.watch(self._t_s, self._change_db)
+
+        settles = self._quiet_s >= p.SETTLE_S and background.rounds > 1
+        due = self._looked_s > self._search_s and not any(track.walked for track in manager.people)
+        if self._looking and measured and (settles or due):
+            manager.find(partial(self._sensor.search, background=background, stirred=stir > 1))
+            self._search_s = self._looked_s * (3 if manager.people else 1.2)  # as the mean grows better
+        if settles:
+            signatures.settle(self._t_s, self._quiet_s, self._looking)
+            self.window.rest_at(background.mean_db)
             self._settled, self._looking, self._stale = True, False, background.stale
         self._image = self._sensor.image(manager.tracks)
-        return stir
 
     def _follow(self, dt_s: float) -> None:
         """A new signature is refined first, or its errors would pile up in the empty level."""
@@ -224,6 +240,7 @@ class People:
         """Anything may have happened where the links could not see."""
         self._unsettle()
         self._manager.unseen, self._looking, self._looked_s = 1.0, True, 0.0
+        self._search_s = 0.0
         if gap:
             self._manager.forget()
             self._signatures.forget()

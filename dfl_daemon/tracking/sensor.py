@@ -26,9 +26,12 @@ class Sensor(Protocol):
         """The lasting change that nothing explains, where 1 is the least that counts."""
 
     def measure(
-        self, tracks: list[Track], background: Background, dt_s: float, stir: float, looking: bool
-    ) -> tuple[list[Track], Floats]:
-        """Moves each track and takes its reading. Gives the newcomers, and the scene's powers."""
+        self, tracks: list[Track], background: Background, dt_s: float, stir: float, unseen: float
+    ) -> list[Track]:
+        """Moves each track and takes its reading. Gives the newcomers."""
+
+    def search(self, known: list[Track], background: Background, stirred: bool) -> list[Track]:
+        """The people who stand in a quiet room beside the known ones, if each must earn these nats."""
 
     def reach(self, track: Track) -> Floats:
         """[pair]: the power that a person at the track adds."""

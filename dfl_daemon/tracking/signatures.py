@@ -31,7 +31,7 @@ class Moment(NamedTuple):
 
     t_s: float
     walkers_m: dict[int, Floats]  # by id
-    unexplained_db: Floats
+    change_db: Floats
 
 
 class Signatures:
@@ -66,19 +66,20 @@ class Signatures:
         walkers_m = {
             each.id: each.position_m for each in self._manager.loose if each.id and each.moving > 0.5
         }
-        self._spell.append(Moment(t_s, walkers_m, change_db - self._background.at_rest_db))
+        self._spell.append(Moment(t_s, walkers_m, change_db))
         if len(self._spell) > MAX_MOMENTS:
             del self._spell[: MAX_MOMENTS // 2 : 2]
 
     def forget(self) -> None:
         self._spell.clear()
-        self._hold()
+        self.hold()
 
     def test(self, change_db: Floats, dt_s: float, stirred: bool, final: bool = False) -> None:
         """Releases each track whose signature has gone, and anchors one again whose signature is back."""
         signed = [(track, track.signature) for track in self._manager.tracks if track.signature]
         if not signed:
             return
+        count = len(self._manager.tracks)
         before, heard = (
             [track.anchored for track, _ in signed],
             np.isfinite(change_db + self._background.expected_db),
@@ -90,31 +91,40 @@ class Signatures:
             if final or signature.share is None:
                 signature.share = share
             signature.share += (share - signature.share) * min(1, 2 * dt_s / p.LATELY_S * part)
+            signature.least = 1.0 if track.anchored else min(signature.least, signature.share)
             # A passer-by adds to a signature as often as not, and a quiet mean is exact.
             off = 1 - signature.share if stirred else abs(1 - signature.share)
             holds = off < (1 - p.HOLDS) * (1 if track.anchored and not final else 0.5)
             holds &= np.mean(np.isnan(signature.change_db) & heard) < 0.1  # or it must be measured anew
-            if holds and not track.anchored and (final or track.apart_m(signature.spot_m) < p.BODY_M):
+            back = track.moving < 0.5 and track.apart_m(signature.spot_m) < p.BODY_M
+            if holds and not track.anchored and (final or back):
                 track.anchored, track.states = True, signature.states
                 if track.particles and track.apart_m(signature.spot_m) > p.BODY_M / 3:
                     track.particles.gather_at(signature.spot_m)
             elif track.anchored and not holds:
-                track.anchored, track.still_s = False, 0.0
-                if track.counted:
-                    track.support = -1.0
+                track.anchored = False
+                if track.counted and signature.share < p.BEFORE:
                     track.states = track.states + track.person * stirred * states.of(moving=1)
                     track.states /= track.states.sum()
-        if before != [track.anchored for track, _ in signed]:
-            self._hold()
+            elif holds and stirred and track.left and signature.least > p.BEFORE and not track.anchored:
+                self._leave_behind(track, signature)
+        if before != [track.anchored for track, _ in signed] or count != len(self._manager.tracks):
+            self.hold()
             self._manager.count()
 
-    def settle(self, quiet_s: float, looking: bool) -> None:
+    def settle(self, t_s: float, quiet_s: float, looking: bool) -> None:
         """Ends a spell: says who has stayed, and measures their signatures."""
         background, manager = self._background, self._manager
         self.test(background.mean_db, 0.0, stirred=False, final=True)
+        walked = self._anyone_walked()
+        for track in manager.loose:
+            # Two who came to rest together each have a little of the other in their signatures.
+            if track.signature and track.has_stayed and walked and not (looking or track.left):
+                track.anchored, track.states = True, track.signature.states
+            track.left = False
+        self.hold()
         change, loose = self._sensor.change(background), manager.loose
         last = min((track for track in loose if track.id), key=lambda track: track.still_s, default=None)
-        walked = self._anyone_walked()
         for track in loose:
             if track.signature and change > 1 and not (walked or looking):
                 # Nobody goes without walking, and no thing shifts by itself.
@@ -123,13 +133,15 @@ class Signatures:
             elif track.signature and change > 1 and track.signature.is_a_thing_unmeasured:
                 track.states = track.signature.states
             else:
-                self._weigh(track, change, loose, track is last and track.still_s < quiet_s + p.SETTLE_S)
+                self._weigh(t_s, track, change, loose, track is last and track.still_s < quiet_s + p.SETTLE_S)
         heirs = self._remaining(loose, walked)
         known = manager.people or any(track.signature or track.person > 0.5 for track in heirs)
         # Whoever has gone meanwhile leaves the error of their signature behind.
         least = PLAIN if any(track.signature for track in loose) else 1
         if looking and change > least and not known:
             heirs = self._maybe_someone(max(least, change / 2)) or heirs
+        elif walked and change > PLAIN and not heirs:
+            heirs = [self._thing(change)]
         manager.tracks = [track for track in manager.tracks if track.anchored] + heirs
         for track in heirs:
             self._anchor(track)
@@ -138,7 +150,7 @@ class Signatures:
             for track in heirs if change > 1 else ():  # a sign of life
                 track.weigh([0, 0, 0, -p.ROUND_NATS, 0])
         # What is more than these bodies can do, even large ones, is the room's own change.
-        room = max(math.expm1(2 * change * p.CHANGE) / p.POWER - PLAIN * len(heirs), 0)
+        room = max(_people(change) - PLAIN * len(heirs), 0)
         left_db, parts = background.unexplained_db, self._split(heirs, room)
         background.absorb(left_db * (1 - parts.sum(axis=0)))
         self._heirs, self._parts = heirs, self._split(heirs)
@@ -154,6 +166,13 @@ class Signatures:
             self._give(change_db, self._parts)
         return bool(self._heirs)
 
+    def _leave_behind(self, track: Track, signature: Signature) -> None:
+        """The body is still there, so it was someone else who walked off with its track."""
+        sleeper = Track(self._sensor.cloud_at(signature.spot_m), signature.states)
+        sleeper.signature, track.signature, sleeper.anchored, sleeper.walked = signature, None, True, True
+        sleeper.id, sleeper.strength, sleeper.amplitude, track.id = track.id, track.strength, p.LYING, 0
+        self._manager.tracks.append(sleeper)
+
     def _remaining(self, loose: list[Track], walked: bool) -> list[Track]:
         """The tracks that stand for a body of their own."""
         people = self._manager.people
@@ -165,7 +184,7 @@ class Signatures:
                 continue
             bodies = heirs + [other for other in people if other.anchored]
             twin = next((other for other in bodies if track.apart_m(other.position_m) < p.BODY_M), None)
-            if not twin or (track.counted and track.walked):
+            if not twin or (track.counted and track.walked and not (track.parent or twin.parent)):
                 heirs.append(track)
             elif track.counted and twin.particles and not twin.anchored:  # one wide body, as two columns
                 twin.particles.gather_at((twin.position_m + track.position_m) / 2)
@@ -177,9 +196,9 @@ class Signatures:
                 old_db, gift_db = signature.change_db, change_db * part
                 both_db = old_db + gift_db
                 signature.change_db = np.where(np.isnan(both_db), np.fmax(old_db, gift_db), both_db)
-        self._hold()
+        self.hold()
 
-    def _weigh(self, track: Track, change: float, loose: list[Track], moved_last: bool) -> None:
+    def _weigh(self, t_s: float, track: Track, change: float, loose: list[Track], moved_last: bool) -> None:
         """The evidence of the quiet mean, which needs no position."""
         heard = np.isfinite(self._mesh.fold(self._background.mean_db))
         reach = self._sensor.reach(track)
@@ -188,7 +207,7 @@ class Signatures:
         nats = 8 * p.ROUND_NATS * min(change / visible - 1, 0) if visible > 1 - MIN_VISIBLE else 0.0
         if change > 1 and track.walked and (moved_last or track.person > DOUBT):
             others = [other for other in loose if other is not track and other.person > 0.5]
-            before = self._share_before(track, others)
+            before = self._share_before(t_s - track.still_s, track, others)
             # Rounds that all share one error have made the track too sure, either way.
             doubt, to_way_in_m = p.SLIP_ODDS, self._manager.to_way_in_m(track.position_m)
             # Someone who is just outside shows too, though faintly.
@@ -196,31 +215,32 @@ class Signatures:
                 change / visible - PLAIN * (1 + (to_way_in_m < p.BODY_M / 2 and bool(track.particles))), 1
             )
             if before is not None:
-                doubt += min(2 * p.SETTLE_S * states.passing_per_s(to_way_in_m), 0.4)
+                doubt += min(states.LEAVE_PER_S * states.near_way_in(to_way_in_m), 0.4)
                 nats += 2 * p.ROUND_NATS * max(min((p.BEFORE - before) / 0.2, plain), -1)
             elif moved_last and not others:  # nobody was seen to carry anything
                 nats += 2 * p.ROUND_NATS * max(plain, -1)
             track.states = (1 - 2 * doubt) * track.states + 2 * doubt * states.of(lying=1, gone=1)
         track.weigh([nats, nats, nats, nats, 0])
 
-    def _share_before(self, track: Track, others: list[Track]) -> float | None:
-        """How much of the track's part of the change was there already, while it last walked elsewhere."""
+    def _share_before(self, stopped_s: float, track: Track, others: list[Track]) -> float | None:
+        """How much of the track's part of the change was there already, when all last walked elsewhere."""
         away_db = [
-            moment.unexplained_db
+            moment.change_db
             for moment in self._spell
-            if track.id in moment.walkers_m and min(map(track.apart_m, moment.walkers_m.values())) > p.APART_M
+            if moment.t_s < stopped_s
+            and min(map(track.apart_m, moment.walkers_m.values()), default=0) > p.APART_M
         ]
         if len(away_db) < 2 or self._spell[-1].t_s - self._spell[0].t_s < 2 * p.SETTLE_S:
             return None
         whole_db = self._background.unexplained_db
         own_db = whole_db * self._split([track, *others])[0]
         then_db = mean_heard(away_db[-round(p.SETTLE_S / p.EVIDENCE_S) - 1 :])
-        return float(self._background.shares([own_db], then_db - (whole_db - own_db))[0][0])
+        return float(self._background.shares([own_db], then_db - (self._background.mean_db - own_db))[0][0])
 
     def _maybe_someone(self, least: float) -> list[Track]:
         """For a change that was there at the start, and that no column fits."""
         spot_m, change, doubtful = self._sensor.unplaced(self._background)
-        people = math.expm1(2 * change * p.CHANGE) / p.POWER  # as many as would make it
+        people = _people(change)
         # A faint one is a sleeper or a chair. A person's worth is a person, where the mesh cannot refute it.
         lying = p.FOUND_ODDS * (change > least and people < 1)
         standing = doubtful / p.FOUND_ODDS * (0.5 < people < 2)
@@ -230,6 +250,14 @@ class Signatures:
         track.strength = track.amplitude = min(math.sqrt(people), 1)
         return [track]
 
+    def _thing(self, change: float) -> Track:
+        """For what a walker has left changed."""
+        track = Track(
+            self._sensor.cloud_at(self._sensor.unplaced(self._background).spot_m), states.of(thing=1)
+        )
+        track.strength = track.amplitude = min(math.sqrt(_people(change)), 1)
+        return track
+
     def _anchor(self, track: Track) -> None:
         odds = track.states
         # Any track may have slipped, either way. Without positions, a thing looks just like a sleeper.
@@ -238,7 +266,7 @@ class Signatures:
         track.states = states.of(standing=odds[MOVING] + odds[STANDING], lying=lying, thing=thing)
         unmeasured_db = np.full_like(self._background.offset_db, np.nan)
         track.signature = Signature(unmeasured_db, track.position_m, track.states, 1.0)
-        track.anchored, track.support, track.rival = True, 0.0, None
+        track.anchored, track.parent = True, None
 
     def _anyone_walked(self) -> bool:
         spots_m = [spot_m for moment in self._spell for spot_m in moment.walkers_m.values()]
@@ -261,8 +289,13 @@ class Signatures:
             if track.signature:
                 self._background.absorb(track.signature.change_db)
                 track.signature = None
-        self._hold()
+        self.hold()
 
-    def _hold(self) -> None:
+    def hold(self) -> None:
         held = (track.signature for track in self._manager.tracks if track.anchored)
         self._background.hold([signature.change_db for signature in held if signature])
+
+
+def _people(change: float) -> float:
+    """As many as would make it."""
+    return math.expm1(2 * change * p.CHANGE) / p.POWER

@@ -9,24 +9,26 @@ from dfl_daemon.arrays import Floats
 
 # The first three are a person. One at rest is upright, or lies and so shows less.
 MOVING, STANDING, LYING, THING, GONE = range(5)
+LEAVE_PER_S = 2 * p.STOP_PER_S  # at a way in, a walker is twice as likely to go as to stop
+REACH_M = math.sqrt(2) * p.APART_M  # within this, two uncertain positions may be one person's
 
 
-def passing_per_s(to_way_in_m: float) -> float:
-    """The rate at which people come or go at a spot."""
-    return p.PASS_PER_S * math.exp(-((to_way_in_m / p.APART_M) ** 2)) + p.STRAY_PER_S
+def near_way_in(to_way_in_m: float) -> float:
+    """1 where people come and go, and 0 far from there."""
+    return math.exp(-((to_way_in_m / p.APART_M) ** 2))
 
 
-def transitions(dt_s: float, to_way_in_m: float, coming: bool = False) -> Floats:
-    """[from, to]: the probabilities over one step. Only someone who moves can go."""
-    go, stop, lie, wake = 2 * passing_per_s(to_way_in_m), p.STOP_PER_S, p.LIE_PER_S, p.STRAY_PER_S
-    come = coming * passing_per_s(to_way_in_m)
+def transitions(dt_s: float, near: float) -> Floats:
+    """[from, to]: the probabilities over one step, so `near` to a way in. Only someone who moves can go."""
+    go = LEAVE_PER_S * near + p.STRAY_PER_S
+    stop, lie, wake = p.STOP_PER_S, p.LIE_PER_S, p.STRAY_PER_S
     per_s = np.array(
         [  # to moving, standing, lying, thing, gone
-            [0, stop, 0, 0, go],  # from moving
+            [0, stop, 2 * lie, 0, go],  # from moving
             [stop, 0, lie, 0, 0],  # from standing
             [lie, lie, 0, 0, 0],  # from lying
             [wake, 0, 0, 0, 0],  # from a thing, which was a person after all
-            [come, 0, 0, 0, 0],  # from gone
+            [0, 0, 0, 0, 0],  # from gone
         ]
     )
     leaving = per_s.sum(axis=1)

@@ -1,5 +1,6 @@
 """One track: a body that may be there, with the probability of each of its states."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
 from dfl_daemon.tracking.particles import Particles
-from dfl_daemon.tracking.states import GONE, LYING, MOVING, STANDING, THING
+from dfl_daemon.tracking.states import GONE, LYING, MOVING, REACH_M, STANDING, THING, of
 
 # Evidence can bring back any state but a thing's, which no person turns into.
 LEAST = np.array([1e-9, 1e-9, 1e-9, 0, 1e-9])
@@ -17,16 +19,12 @@ NOWHERE = np.full(2, np.nan)
 
 
 class Reading(NamedTuple):
-    """What one round shows at a track, with the others taken out. A whole person gives 1."""
+    """What one look says for each state of a track, in nats against its not being there."""
 
-    body: float = 0.0
-    body_variance: float = math.inf
-    motion: float = 0.0
-    motion_variance: float = math.inf
-    power: float = 1.0  # what a person at its spot adds to the mesh's power, over a typical spot's
-    overlap: float = 0.0  # the share of its column that a surer track has too
-    edge: float = 0.0  # 1 beside the nodes, and 0 well inside
-    size: float = 1.0  # of this site's whole person, over a typical adult's
+    moving: float = 0.0
+    standing: float = 0.0
+    lying: float = 0.0
+    gone: float = 0.0  # for someone who has just left, and moves outside
 
 
 @dataclass(eq=False)
@@ -37,6 +35,7 @@ class Signature:
     spot_m: Floats
     states: Floats
     share: float | None = None  # of it in the readings of late; None before the first look
+    least: float = 1.0  # of those, since it last held its track
 
     @property
     def is_a_thing_unmeasured(self) -> bool:
@@ -46,13 +45,18 @@ class Signature:
 
 class Track:
     def __init__(self, particles: Particles | None, states: Floats | None = None) -> None:
-        self.particles = particles  # None where the links give no position
+        self._clouds = particles and (particles, copy.copy(particles))  # None where there are no positions
         self.states = np.eye(GONE + 1)[GONE] if states is None else states
         self.id = 0  # until it is confirmed
         self.counted = False  # as a person, in what is published
-        self.walked = False
-        self.stood_m: Floats | None = None  # where it was last seen to stand, until it walks away
-        self.rival: Track | None = None  # the track whose person this may be
+        self.found_m = self.position_m
+        self.travelled = False  # from there
+        self.walked = False  # it has, or it was born of motion
+        self.near_way_in = 0.0  # of late
+        self.stray = False  # it was born well inside
+        self.parent: Track | None = None  # the track whose person this may be
+        self.proof = 0.0  # nats for its being another
+        self.left = False  # it has walked away from its signature, in this spell of motion
         self.signature: Signature | None = None
         self.anchored = False  # the signature holds, so the body is where it was
 
@@ -60,15 +64,29 @@ class Track:
         self.amplitude = 0.0  # of its column, as the solver has it
         self.variance: float | None = None  # the solver's hyperparameter for that column
         self.shown = self.strength = 0.0  # the body that it shows of late, and the most that it has
-        self.support = 0.0  # nats of late for its being where the motion is
         self.rounds = 0
         self.moved_s = -math.inf  # when it was last reported to move
         self.age_s = self.still_s = 0.0
-        self.apart_s = 0.0  # for which it has been a person who moves, with a column of their own
+
+    @property
+    def walk(self) -> Particles:
+        """Where it is, if it moves."""
+        assert self._clouds
+        return self._clouds[0]
+
+    @property
+    def rest(self) -> Particles:
+        """Where it is, if it has stopped."""
+        assert self._clouds
+        return self._clouds[1]
+
+    @property
+    def particles(self) -> Particles | None:
+        return self._clouds and (self.walk if self.moving > 0.2 * self.existence else self.rest)
 
     @property
     def position_m(self) -> Floats:
-        return self.particles.position_m if self.particles else NOWHERE
+        return particles.position_m if (particles := self.particles) else NOWHERE
 
     @property
     def person(self) -> float:
@@ -84,14 +102,53 @@ class Track:
         return float(self.states[MOVING])
 
     @property
+    def size(self) -> float:
+        """The share of a whole person that it is expected to show, at rest."""
+        return float(self.states[STANDING] + p.LYING * (self.states[LYING] + self.states[THING]))
+
+    def predict(self, transitions: Floats) -> None:
+        """Whoever stops does so where they walked, and whoever sets off does so from where they rested."""
+        flow = self.states[:, None] * transitions
+        self.states = flow.sum(axis=0)
+        if self._clouds:
+            stops = flow[MOVING, STANDING:GONE].sum() / self.states[STANDING:GONE].sum()
+            walked = copy.copy(self.walk)
+            self.walk.blend(self.rest, flow[STANDING:GONE, MOVING].sum() / self.states[MOVING])
+            self.rest.blend(walked, stops)
+
+    @property
     def has_stayed(self) -> bool:
-        """A person who was seen to stop here, or much of whose signature still shows."""
-        shows = self.signature and (self.signature.share or 0) > 0.45
-        return self.counted and bool(self.stood_m is not None or shows)
+        """Most of its signature still shows, and it is where that was measured."""
+        signature = self.signature
+        return bool(
+            signature and (signature.share or 0) > p.BEFORE and self.apart_m(signature.spot_m) < p.APART_M
+        )
+
+    def age(self, dt_s: float) -> None:
+        self.travelled |= self.moving > 0.9 and self.apart_m(self.found_m) > p.BODY_M
+        self.walked |= self.travelled
+        self.left |= bool(self.signature and self.apart_m(self.signature.spot_m) > REACH_M)
+        self.anchored &= self.moving <= 0.5
+        self.still_s = 0.0 if self.moving > 0.5 else self.still_s + dt_s
+        self.age_s, self.rounds = self.age_s + dt_s, self.rounds + 1
+        self.shown += (self.amplitude - self.shown) * min(dt_s / min(self.age_s, p.LATELY_S), 1)
+        self.strength = max(self.strength * (self.age_s > p.LATELY_S), self.shown)
+
+    def succeed(self, old: "Track") -> None:
+        """Takes over the person of a track that was left behind."""
+        self.id, self.counted, self.strength = old.id, old.counted, old.strength
+        self.parent, self.proof, self.signature, self.left = old.parent, old.proof, old.signature, True
+        moving, standing, lying = self.states[:THING].tolist()
+        self.states = of(moving, standing, lying, gone=min(old.states[GONE], self.states[GONE]))
+        old.end()
+
+    def end(self) -> None:
+        self.id, self.counted, self.signature, self.parent = 0, False, None, None
+        self.states = of(gone=1)
 
     def apart_m(self, spot_m: Floats) -> float:
         """Without positions, everything is in one place."""
-        return math.dist(self.particles.position_m, spot_m) if self.particles else 0.0
+        return math.dist(self.position_m, spot_m) if self._clouds else 0.0
 
     def weigh(self, nats: Floats | Sequence[float]) -> None:
         """Bayes' rule, for the log likelihood of each state."""

@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from dfl_daemon import parameters as p
 from dfl_daemon.reconstruction.person import DEVIATION, PersonModel
+from dfl_daemon.reconstruction.scatter import Effect, Look
 from dfl_daemon.reconstruction.window import Window
 from dfl_daemon.simulation.rooms import outdoor
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.tracking import states
 from dfl_daemon.tracking.background import Background
-from dfl_daemon.tracking.likelihood import Scene
 from dfl_daemon.tracking.manager import TrackManager
 from dfl_daemon.tracking.particles import PARTICLES, Particles
 from dfl_daemon.tracking.states import GONE, LYING, MOVING, STANDING, THING
@@ -25,7 +26,7 @@ from dfl_daemon.tracking.track import Reading, Track
 from tests.support import stories
 
 BASELINE = stories.calibrated(Scenario(outdoor(1))).baseline
-WALKS, STANDS, NOTHING = (Reading(body, 0.02, motion, 0.05) for body, motion in ((1, 1), (1, 0), (0, 0)))
+WALKS, STANDS, NOTHING = Reading(6), Reading(-6, 6, 3), Reading(-6, -6, -2)
 
 
 def test_there_are_at_most_fifty_parameters_and_each_has_its_reason():
@@ -38,12 +39,12 @@ def test_there_are_at_most_fifty_parameters_and_each_has_its_reason():
     assert set(p.FITTED) <= {node.targets[0].id for node in numbers}
 
 
-@given(st.floats(1e-3, 100), st.floats(0, 50))
-def test_transitions_conserve_probability_and_only_movers_go(dt_s, to_way_in_m):
-    table = states.transitions(dt_s, to_way_in_m)
+@given(st.floats(1e-3, 100), st.floats(0, 1))
+def test_transitions_conserve_probability_and_only_movers_go(dt_s, near_way_in):
+    table = states.transitions(dt_s, near_way_in)
     assert table.sum(axis=1) == pytest.approx(1) and (table >= 0).all()
     assert not table[[STANDING, LYING, THING], GONE].any() and not table[:THING, THING].any()
-    assert 0 < table[MOVING, GONE] <= states.transitions(dt_s, 0)[MOVING, GONE]
+    assert 0 < table[MOVING, GONE] <= states.transitions(dt_s, 1)[MOVING, GONE]
 
 
 @given(st.lists(st.lists(st.floats(-1e3, 1e3), min_size=5, max_size=5), max_size=5))
@@ -62,53 +63,49 @@ class Room:
         self.manager = TrackManager(lambda spot_m: spot_m[0])
         self.manager.unseen = 0.0
 
-    def birth(self, x_m, stirred=True):
+    def birth(self, x_m, stray=False):
         points_m = np.tile([x_m, 0.0], (PARTICLES, 1))
-        track = Track(Particles(points_m, np.array([[0, 0], [9, 9]]), np.random.default_rng(0)))
-        self.manager.give_birth(track, stirred)
+        cloud = Particles(points_m, np.array([[0, 0], [9, 9]]), np.random.default_rng(0))
+        track = Track(cloud, states.of(moving=0.2, gone=1))
+        track.walked, track.stray = True, stray
+        self.manager.give_birth(track)
         return track
 
     def run(self, seconds, readings):
-        bodies, movers = (
-            sum(getattr(each, name) for each in readings.values()) for name in ("body", "motion")
-        )
+        stir = 4.0 * sum(reading.moving > 0 for reading in readings.values())
         for _ in range(round(seconds / 0.2)):
+            self.manager.predict(0.2)
             for track, reading in readings.items():
                 track.reading = reading
-            self.manager.update(Scene(0.2, 4.0 * movers, p.POWER * np.array([bodies, movers])))
+            self.manager.update(0.2, stir, patient=False)
 
 
-def test_a_walker_is_counted_sooner_at_a_way_in_and_a_still_shape_not_at_all():
-    def seconds_until_counted(x_m, reading):
+def test_only_motion_proves_a_newcomer():
+    for reading, counted in ((WALKS, True), (STANDS, False)):
         room = Room()
-        track = room.birth(x_m, stirred=reading.motion > 0)
-        for step in range(1, 11):
-            room.run(0.2, {track: reading})
-            if track.counted:
-                return 0.2 * step
-        return math.inf
-
-    assert seconds_until_counted(0, WALKS) < seconds_until_counted(4, WALKS) <= 1
-    assert seconds_until_counted(0, STANDS) == math.inf
+        track = room.birth(0)
+        room.run(2, {track: reading})
+        assert track.counted == counted
 
 
-def test_the_person_goes_with_the_motion_and_leaves_a_thing_behind():
+def test_the_person_goes_with_the_motion_when_their_track_is_left_behind():
     room = Room()
     first = room.birth(4)
     room.run(3, {first: WALKS})
-    offshoot = room.birth(4.7)
-    room.run(4, {first: Reading(0.6, 0.02, 0, 0.05), offshoot: WALKS})
+    offshoot = room.birth(4.7, stray=True)
+    room.run(4, {first: STANDS, offshoot: WALKS})
     assert room.manager.people == [offshoot] and offshoot.id == 1
-    assert first.states[THING] > 0.5
 
 
-def test_two_who_both_walk_are_two():
+def test_two_who_have_both_walked_stay_two_when_one_stops():
     room = Room()
     first = room.birth(3)
     room.run(3, {first: WALKS})
-    second = room.birth(4.5)
-    room.run(4, {first: WALKS, second: WALKS})
+    second = room.birth(4.5, stray=True)
+    room.run(2, {first: WALKS, second: WALKS})
+    room.run(60, {first: STANDS, second: WALKS})
     assert [track.id for track in room.manager.people] == [1, 2]
+    assert first.moving < 0.01
 
 
 def test_someone_who_fades_has_more_likely_left_by_a_way_in():
@@ -120,6 +117,50 @@ def test_someone_who_fades_has_more_likely_left_by_a_way_in():
         return track.states[GONE]
 
     assert gone(0) > 5 * gone(4)
+
+
+def test_a_track_rests_where_it_stopped_while_its_other_cloud_is_drawn_away():
+    room = Room()
+    track = room.birth(4)
+    room.run(2, {track: WALKS})
+    room.run(2, {track: STANDS})
+    track.walk.gather_at(np.array([7.0, 0.0]))
+    room.run(1, {track: STANDS})
+    assert track.position_m == pytest.approx([4, 0], abs=0.1)
+
+
+def drawn(rng, effect, shadow, noise_db2):
+    """A change as the scatter's model has it."""
+    spread = np.sqrt((noise_db2 + effect.power_db2) * p.TAILS / rng.chisquare(p.TAILS, len(noise_db2)))
+    return effect.drop_db[:, None] * shadow + spread[:, None] * rng.standard_normal(shadow.shape)
+
+
+@given(st.integers(0, 999))
+def test_a_look_is_students_t_and_passes_over_lost_pairs(seed):
+    rng = np.random.default_rng(seed)
+    shadow, noise_db2 = -rng.uniform(0.5, 1.5, (40, 1)), rng.uniform(0.1, 1, 40)
+    effects = Effect(*rng.uniform(0, 4, (2, 2, 40)))
+    change = np.where(rng.random((40, 1)) < 0.2, np.nan, rng.normal(0, 3, (40, 1)))
+    each = stats.t.logpdf(
+        change.T, p.TAILS, effects.drop_db * shadow.T, np.sqrt(noise_db2 + effects.power_db2)
+    )
+    nats = Look(change, shadow, noise_db2).nats(effects)
+    assert np.diff(nats) == pytest.approx(p.TEMPER * np.diff(np.nansum(each, axis=1)), abs=1e-3)
+
+
+@given(st.integers(0, 999), st.floats(0.6, 1.7))
+def test_a_looks_slopes_are_those_of_its_likelihood_and_find_the_gain(seed, gain):
+    rng = np.random.default_rng(seed)
+    shadow, noise_db2, effect = -np.ones((3000, 1)), np.full(3000, 0.2), Effect(*rng.uniform(0, 4, (2, 3000)))
+    look = Look(drawn(rng, effect.louder(gain), shadow, noise_db2), shadow, noise_db2)
+    more = Effect(effect.drop_db, 0 * effect.power_db2)
+    for gradient, above, below in (
+        (look.power_slopes(effect)[0], effect.louder(math.exp(1e-3)), effect.louder(math.exp(-1e-3))),
+        (look.drop_slopes(effect, more.drop_db)[0], effect.plus(more, 1e-3), effect.plus(more, -1e-3)),
+    ):
+        slope = (look.nats(above) - look.nats(below)) / 2e-3 / p.TEMPER
+        assert gradient.sum() == pytest.approx(slope, abs=0.1)
+    assert look.gain(effect, 1) == pytest.approx(gain, rel=0.2)
 
 
 @given(st.integers(0, 999))

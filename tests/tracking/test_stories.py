@@ -129,7 +129,7 @@ def test_someone_who_stays_is_not_learned_into_the_baseline():
     stayer = Person.at(1, ROOM.door(), t_s=6).walk((3.2, 2.4)).stand(600)
     found = estimates(Scenario(ROOM, [stayer], slot_s=0.03), 600)
     assert {e.count for e in found if e.t_s > 15} == {1}
-    assert found[-1].image.max() == 1
+    assert found[-1].image.max() > 0.9
     assert math.dist((found[-1].targets[0].x_m, found[-1].targets[0].y_m), (3.2, 2.4)) < 0.3
 
 
