@@ -8,7 +8,7 @@ import numpy as np
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.capture import on_channels
-from dfl_daemon.calibration.drift import DriftState as Drift
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction.person import PersonModel
 from dfl_daemon.reconstruction.window import Window
@@ -154,12 +154,12 @@ class People:
         self._manager.make_things(tracks)
         return bool(tracks)
 
-    def drift(self) -> Drift:
+    def drift(self) -> DriftState:
         bodies = self._signatures.at_rest(self._looking)
         offset_db = self._background.offset_db
         unmeasured_db = np.full_like(offset_db, np.nan)
         signatures_db = [track.signature.change_db if track.signature else unmeasured_db for track in bodies]
-        return Drift(
+        return DriftState(
             self._baseline.taken_unix_s,
             offset_db,
             spots_m=np.array([track.position_m for track in bodies]).reshape(-1, 2),

@@ -11,7 +11,7 @@ import numpy as np
 
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
-from dfl_daemon.calibration.drift import DriftState as Drift
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.reconstruction.window import mean_heard
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking import states
@@ -41,7 +41,7 @@ class Signatures:
         self._heirs: list[Track] = []  # of the last change
         self._parts = np.zeros((0, len(mesh.links), 1), np.float32)  # each one's, of each link
 
-    def restore(self, drift: Drift) -> None:
+    def restore(self, drift: DriftState) -> None:
         """Each body counts again once its signature is seen to hold."""
         for index, (spot_m, person) in enumerate(zip(drift.spots_m, drift.person.tolist(), strict=True)):
             track = Track(self._sensor.cloud_at(spot_m), states.of(lying=person, thing=1 - person))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from dfl_daemon.calibration.capture import Capture
-from dfl_daemon.calibration.drift import DriftState as Drift
+from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.simulation.rooms import perimeter
 from dfl_daemon.site.grid import Grid
@@ -79,7 +79,7 @@ def test_a_line_of_nodes_gives_presence_and_no_position():
 
 @pytest.mark.parametrize(("drop_db", "presence"), [(0, False), (6, True)])
 def test_lone_links_hold_someone_through_a_restart_only_if_they_still_show(drop_db, presence):
-    held = Drift(
+    held = DriftState(
         0,
         np.zeros((20, 1), np.float32),
         np.full((1, 2), np.nan),
