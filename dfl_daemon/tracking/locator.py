@@ -105,10 +105,11 @@ class Locator:
             self._unlearned_s = 0.0
         return newcomers
 
-    def search(self, known: list[Track], background: Background, stirred: bool) -> list[Track]:
+    def search(self, known: list[Track], background: Background, stirred: bool, expected: bool) -> list[Track]:
         views, tracks = self._window.views(background.at_rest, self._mean(background, stirred)), []
-        charge = self._charge + p.ROUND_NATS * bool(known)  # their errors of position leave something over
-        for cloud, nats in Search(self._placer, self._scatter, views, known, charge).people():
+        # The known ones' errors of position leave something over.
+        charge = self._charge + p.ROUND_NATS * (bool(known) + 2 * (not expected))
+        for cloud, nats in Search(self._placer, self._scatter, views, known, charge).people(expected):
             there = math.exp(min(nats + 1, 2 * p.ROUND_NATS))
             tracks.append(track := Track(cloud, states.of(moving=there * stirred, standing=there, gone=1)))
             track.amplitude = track.shown = track.strength = 1.0
@@ -181,8 +182,8 @@ class Locator:
         walk, movers = track.walk, self._movers
         cells, spread = self._placer.under(walk)
         nats = self._placer.evidence(cells, track)
-        if movers.count(track, proven=True) > 0.5:
-            # The solver's views saturate where people overlap, and the scatter's likelihood does not.
+        if movers.count(track, proven=True) > 0.5 or track.going_s < p.USUAL_S < track.age_s:
+            # The solver's views saturate where people overlap, and cling to what was put down in a pause.
             seen = movers.evidence(track, self._scatter.at(cells), outside)
             top = (shape := spread(seen.shape) - movers.clash(track, walk.points_m)).max()
             seen = seen._replace(shape=top + np.log(walk.weights @ np.exp(shape - top) + 1e-30))

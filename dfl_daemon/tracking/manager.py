@@ -46,8 +46,9 @@ class TrackManager:
 
     def give_birth(self, track: Track) -> None:
         """People are conserved, so a new mover is first taken for someone who is known already."""
-        resting = [old for old in self.people if old.moving < 0.5 and old.signature and old.particles]
-        if (old := self._nearest(resting, track)) and old.apart_m(track.position_m) < states.REACH_M:
+        known = [old for old in self.people if old.moving < 0.5 and old.signature and old.particles]
+        known += [old for old in self.loose if old.walked and not (old.id or old.parent) and old.particles]
+        if (old := self._nearest(known, track)) and old.apart_m(track.position_m) < states.REACH_M:
             old.walk.blend(track.walk, 1)
             old.states = (1 - track.moving) * old.states + track.moving * states.of(moving=1)
         elif len(self.tracks) < MAX_TRACKS:
@@ -146,12 +147,13 @@ class TrackManager:
                 track.signature.states = states.of(thing=1)
 
     def _conserve(self, new: Track, weight: float) -> None:
-        """A newcomer is another person once both are seen to move. Until then, they are one."""
+        """A newcomer is another person once both are seen to move apart. Until then, they are one."""
         if not (old := new.parent):
             return
         both = min(new.reading.moving, old.reading.moving) - p.ROUND_NATS / 4
-        new.proof += weight * min(max(both, 0), p.ROUND_NATS)
-        if new.proof > p.PROOF_NATS or old.anchored:
+        apart_m = new.apart_m(old.position_m)
+        new.proof += weight * min(max(both, 0), p.ROUND_NATS) * (apart_m > 1.5 * p.BODY_M)
+        if (new.proof > p.PROOF_NATS and apart_m > p.BODY_M) or old.anchored:
             new.parent = None
         elif old.moving < DOUBT and new.moving > 0.5:
             new.succeed(old)

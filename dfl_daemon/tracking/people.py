@@ -204,7 +204,8 @@ class People:
         manager.predict(dt_s)
         for track in self._sensor.measure(manager.candidates, background, dt_s, stir, manager.unseen):
             manager.give_birth(track)
-        manager.update(dt_s, stir, patient=stir > 1 or self._sensor.change(background) > 1)
+        change = math.inf if stir > 1 else self._sensor.change(background)
+        manager.update(dt_s, stir, patient=change > 1)
         if not all(track.anchored for track in anchored):
             signatures.hold()
         if stir > 1:
@@ -212,8 +213,10 @@ class People:
 
         settles = self._quiet_s >= p.SETTLE_S and background.rounds > 1
         due = self._looked_s > self._search_s and not any(track.walked for track in manager.people)
-        if self._looking and measured and (settles or due):
-            manager.find(partial(self._sensor.search, background=background, stirred=stir > 1))
+        # Someone may have got in between two rounds, or by a part that the links hardly see.
+        missed = stir <= 1 and change > 2 and not any(track.id and track.walked for track in manager.loose)
+        if (measured and (settles or due)) if self._looking else (missed and (settles or background.rounds == 2)):
+            manager.find(partial(self._sensor.search, background=background, stirred=stir > 1, expected=self._looking))
             self._search_s = self._looked_s * (3 if manager.people else 1.2)  # as the mean grows better
         if settles:
             signatures.settle(self._t_s, self._quiet_s, self._looking)

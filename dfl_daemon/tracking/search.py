@@ -45,7 +45,7 @@ class Search:
         for track in known:
             self._known = self._known.plus(scatter.at(placer.cell(track)), track.size)
 
-    def people(self) -> list[tuple[Particles, float]]:
+    def people(self, expected: bool) -> list[tuple[Particles, float]]:
         """Where each may be, and the nats that they earn."""
         solver = self._solver
         solver.solve(self._lattice, p.FOUND_NATS)
@@ -53,7 +53,7 @@ class Search:
             return []
         solver.refit_noise()
         found = self._climb(cells)
-        if len(found) <= 1 and not self._fixed:
+        if expected and len(found) <= 1 and not self._fixed:
             # On a thin mesh one blocked link may be all there is, and heavy tails would explain it away.
             nats = self._evidence([])
             solver.put(0, cell := int(self._lattice.cells[nats.argmax()]))

@@ -30,8 +30,8 @@ class Sensor(Protocol):
     ) -> list[Track]:
         """Moves each track and takes its reading. Gives the newcomers."""
 
-    def search(self, known: list[Track], background: Background, stirred: bool) -> list[Track]:
-        """The people who stand in a quiet room beside the known ones, if each must earn these nats."""
+    def search(self, known: list[Track], background: Background, stirred: bool, expected: bool) -> list[Track]:
+        """The people who stand beside the known ones. Unless any are `expected`, they must show plainly."""
 
     def reach(self, track: Track) -> Floats:
         """[pair]: the power that a person at the track adds."""
