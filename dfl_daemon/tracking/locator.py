@@ -105,7 +105,9 @@ class Locator:
             self._unlearned_s = 0.0
         return newcomers
 
-    def search(self, known: list[Track], background: Background, stirred: bool, expected: bool) -> list[Track]:
+    def search(
+        self, known: list[Track], background: Background, stirred: bool, expected: bool
+    ) -> list[Track]:
         views, tracks = self._window.views(background.at_rest, self._mean(background, stirred)), []
         # The known ones' errors of position leave something over.
         charge = self._charge + p.ROUND_NATS * (bool(known) + 2 * (not expected))
@@ -182,8 +184,8 @@ class Locator:
         walk, movers = track.walk, self._movers
         cells, spread = self._placer.under(walk)
         nats = self._placer.evidence(cells, track)
-        if movers.count(track, proven=True) > 0.5 or track.going_s < p.USUAL_S < track.age_s:
-            # The solver's views saturate where people overlap, and cling to what was put down in a pause.
+        if movers.count(track, proven=True) > 0.5:
+            # The solver's views saturate where people overlap, and the scatter's likelihood does not.
             seen = movers.evidence(track, self._scatter.at(cells), outside)
             top = (shape := spread(seen.shape) - movers.clash(track, walk.points_m)).max()
             seen = seen._replace(shape=top + np.log(walk.weights @ np.exp(shape - top) + 1e-30))

@@ -69,7 +69,9 @@ class LoneLinks:
             track.amplitude = 1.0
         return newcomers
 
-    def search(self, known: list[Track], background: Background, stirred: bool, expected: bool) -> list[Track]:
+    def search(
+        self, known: list[Track], background: Background, stirred: bool, expected: bool
+    ) -> list[Track]:
         return []
 
     def reach(self, track: Track) -> Floats:

@@ -153,7 +153,7 @@ class TrackManager:
         both = min(new.reading.moving, old.reading.moving) - p.ROUND_NATS / 4
         apart_m = new.apart_m(old.position_m)
         new.proof += weight * min(max(both, 0), p.ROUND_NATS) * (apart_m > 1.5 * p.BODY_M)
-        if (new.proof > p.PROOF_NATS and apart_m > p.BODY_M) or old.anchored:
+        if (new.proof > p.PROOF_NATS and apart_m > p.BODY_M and old.reading.moving > 0) or old.anchored:
             new.parent = None
         elif old.moving < DOUBT and new.moving > 0.5:
             new.succeed(old)

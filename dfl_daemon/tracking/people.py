@@ -214,9 +214,19 @@ class People:
         settles = self._quiet_s >= p.SETTLE_S and background.rounds > 1
         due = self._looked_s > self._search_s and not any(track.walked for track in manager.people)
         # Someone may have got in between two rounds, or by a part that the links hardly see.
-        missed = stir <= 1 and change > 2 and not any(track.id and track.walked for track in manager.loose)
-        if (measured and (settles or due)) if self._looking else (missed and (settles or background.rounds == 2)):
-            manager.find(partial(self._sensor.search, background=background, stirred=stir > 1, expected=self._looking))
+        missed = (
+            stir <= 1
+            and change > 2
+            and not any(track.id and (track.walked or track.signature) for track in manager.tracks)
+        )
+        if (
+            (measured and (settles or due))
+            if self._looking
+            else (missed and (settles or background.rounds == 2))
+        ):
+            manager.find(
+                partial(self._sensor.search, background=background, stirred=stir > 1, expected=self._looking)
+            )
             self._search_s = self._looked_s * (3 if manager.people else 1.2)  # as the mean grows better
         if settles:
             signatures.settle(self._t_s, self._quiet_s, self._looking)

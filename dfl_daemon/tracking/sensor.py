@@ -30,7 +30,9 @@ class Sensor(Protocol):
     ) -> list[Track]:
         """Moves each track and takes its reading. Gives the newcomers."""
 
-    def search(self, known: list[Track], background: Background, stirred: bool, expected: bool) -> list[Track]:
+    def search(
+        self, known: list[Track], background: Background, stirred: bool, expected: bool
+    ) -> list[Track]:
         """The people who stand beside the known ones. Unless any are `expected`, they must show plainly."""
 
     def reach(self, track: Track) -> Floats:

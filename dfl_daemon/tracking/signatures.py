@@ -126,7 +126,9 @@ class Signatures:
         change, loose = self._sensor.change(background), manager.loose
         last = min((track for track in loose if track.id), key=lambda track: track.still_s, default=None)
         for track in loose:
-            if track.signature and change > 1 and not (walked or looking):
+            # From beside a way in, one step may be the whole walk.
+            stepped_out = track.near_way_in > 0.5 and track.reading.lying < 0 and track.existence < DOUBT
+            if track.signature and change > 1 and not (walked or looking or stepped_out):
                 # Nobody goes without walking, and no thing shifts by itself.
                 track.states = track.signature.states
                 track.weigh([0, 0, 0, -p.ROUND_NATS, 0])

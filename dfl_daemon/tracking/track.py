@@ -66,7 +66,7 @@ class Track:
         self.shown = self.strength = 0.0  # the body that it shows of late, and the most that it has
         self.rounds = 0
         self.moved_s = -math.inf  # when it was last reported to move
-        self.age_s = self.still_s = self.going_s = 0.0
+        self.age_s = self.still_s = 0.0
 
     @property
     def walk(self) -> Particles:
@@ -130,7 +130,6 @@ class Track:
         self.left |= bool(self.signature and self.apart_m(self.signature.spot_m) > REACH_M)
         self.anchored &= self.moving <= 0.5
         self.still_s = 0.0 if self.moving > 0.5 else self.still_s + dt_s
-        self.going_s = self.going_s + dt_s if self.moving > 0.5 else 0.0
         self.age_s, self.rounds = self.age_s + dt_s, self.rounds + 1
         self.shown += (self.amplitude - self.shown) * min(dt_s / min(self.age_s, p.LATELY_S), 1)
         self.strength = max(self.strength * (self.age_s > p.LATELY_S), self.shown)
