@@ -209,7 +209,7 @@ class People:
         if not all(track.anchored for track in anchored):
             signatures.hold()
         if stir > 1:
-            signatures.watch(self._t_s, self._change_db)
+            signatures.watch(self._t_s, stir, self._change_db)
 
         settles = self._quiet_s >= p.SETTLE_S and background.rounds > 1
         due = self._looked_s > self._search_s and not any(track.walked for track in manager.people)

@@ -22,6 +22,7 @@ from dfl_daemon.tracking.states import LYING, MOVING, STANDING, THING
 from dfl_daemon.tracking.track import Signature, Track
 
 PLAIN = 1.5  # times the least change that counts; less may be wind, or our own error
+BRISK = 2.0  # times the least stir that counts; lying down makes less
 MAX_MOMENTS = 96
 MAX_THINGS = 6  # older ones pass into the empty level
 
@@ -30,6 +31,7 @@ class Moment(NamedTuple):
     """One round of a spell of motion."""
 
     t_s: float
+    stir: float
     walkers_m: dict[int, Floats]  # by id
     change_db: Floats
 
@@ -59,14 +61,14 @@ class Signatures:
             if track.anchored or (track.counted and track.still_s) or (looking and track.signature)
         ]
 
-    def watch(self, t_s: float, change_db: Floats) -> None:
+    def watch(self, t_s: float, stir: float, change_db: Floats) -> None:
         """For each round with motion. A long spell's older half is thinned."""
         if self._spell and t_s - self._spell[-1].t_s < 0.9 * p.EVIDENCE_S:
             return
         walkers_m = {
             each.id: each.position_m for each in self._manager.loose if each.id and each.moving > 0.5
         }
-        self._spell.append(Moment(t_s, walkers_m, change_db))
+        self._spell.append(Moment(t_s, stir, walkers_m, change_db))
         if len(self._spell) > MAX_MOMENTS:
             del self._spell[: MAX_MOMENTS // 2 : 2]
 
@@ -225,19 +227,30 @@ class Signatures:
         track.weigh([nats, nats, nats, nats, 0])
 
     def _share_before(self, stopped_s: float, track: Track, others: list[Track]) -> float | None:
-        """How much of the track's part of the change was there already, when all last walked elsewhere."""
-        away_db = [
-            moment.change_db
-            for moment in self._spell
+        """How much of the track's part of the change was there already, while someone walked on."""
+        spell, last = self._spell, -round(p.SETTLE_S / p.EVIDENCE_S) - 1
+        if not spell or spell[-1].t_s - spell[0].t_s < 2 * p.SETTLE_S:
+            return None
+        own_db = self._background.unexplained_db * self._split([track, *others])[0]
+
+        def share(moments: list[Moment]) -> float:
+            then_db = mean_heard([moment.change_db for moment in moments[last:]])
+            return float(
+                self._background.shares([own_db], then_db - (self._background.mean_db - own_db))[0][0]
+            )
+
+        # A lone walker's own signature is whole only once they stop, wherever their track was meanwhile.
+        lone = all(moment.walkers_m.keys() <= {track.id} for moment in spell[3 * last :])
+        brisk = [moment for moment in spell if moment.stir > BRISK]
+        if lone and len(brisk) >= -last and (whole := share(brisk)) > (1 + p.HOLDS) / 2:
+            return whole
+        away = [
+            moment
+            for moment in spell
             if moment.t_s < stopped_s
             and min(map(track.apart_m, moment.walkers_m.values()), default=0) > p.APART_M
         ]
-        if len(away_db) < 2 or self._spell[-1].t_s - self._spell[0].t_s < 2 * p.SETTLE_S:
-            return None
-        whole_db = self._background.unexplained_db
-        own_db = whole_db * self._split([track, *others])[0]
-        then_db = mean_heard(away_db[-round(p.SETTLE_S / p.EVIDENCE_S) - 1 :])
-        return float(self._background.shares([own_db], then_db - (self._background.mean_db - own_db))[0][0])
+        return share(away) if len(away) > 1 else None
 
     def _maybe_someone(self, least: float) -> list[Track]:
         """For a change that was there at the start, and that no column fits."""
