@@ -13,6 +13,8 @@ from dfl_daemon.simulation.faults import Dead
 from dfl_daemon.simulation.rooms import INDOORS, OUTDOORS
 from tests.support.stories import SURROUNDINGS, false_alarms, night, rooms, starts, visit, walk
 
+EARLY_S = 2.0  # for which a visitor walks towards the nodes; presence before that is a false alarm
+
 
 def crowds():
     setups = {
@@ -48,9 +50,9 @@ def visits():
     for name, surroundings in SURROUNDINGS.items():
         on_s, off_s = np.array([visit(room) for room in rooms(surroundings, 20)]).T
         rows[name] = [
-            f"{(on_s <= 1).sum()}",
+            f"{((on_s > -EARLY_S) & (on_s <= 1)).sum()}",
             f"{on_s.max():.1f}",
-            f"{(off_s <= 5).sum()}",
+            f"{((off_s > -1) & (off_s <= 5)).sum()}",
             f"{(off_s < 29).sum()}",
         ]
     report.table(
@@ -78,7 +80,7 @@ def sleepers(hours=0.1, count=20):
     rows = {}
     for name, surroundings in SURROUNDINGS.items():
         each = np.array([night(room, hours) for room in rooms(surroundings, count)], float)
-        held = np.column_stack([each[:, :3] > 0, each[:, 3] <= 5])
+        held = np.column_stack([each[:, :3] > 0, (each[:, 3] > -1) & (each[:, 3] <= 5)])
         rows[name] = [str(n) for n in (*held.sum(axis=0), held.all(axis=1).sum())]
     columns = ["Presence held", "Sleeper placed", "Chair dropped", "Off within 5 s", "All four"]
     report.table(f"{count} rooms, {hours:g} h of sleep", columns, rows)

@@ -35,8 +35,16 @@ class Births:
     def clear(self) -> None:
         self._intensity[:] = 0
 
+    def recall(self, track: Track, own_nats: float) -> None:
+        """A lone walker's track can cling to what they put down. The motion then fits far better elsewhere."""
+        nats = self._movers.evidence(track, self._scatter.here(self._effects)).inside
+        if nats.max() > own_nats + p.ROUND_NATS:
+            track.walk.blend(
+                self._placer.cloud_over(self._cells, np.exp(nats - nats.max()), self._stride), 0.25
+            )
+
     def maybe_newcomer(self, dt_s: float, unseen: float) -> Track | None:
-        weight = min(dt_s / p.EVIDENCE_S, 1)
+        weight, stirred_before = min(dt_s / p.EVIDENCE_S, 1), self._intensity.any()
         intensity = self._intensity + weight * (self._intensity @ self._steps - self._intensity)
         intensity *= np.exp(-dt_s * self._ending_per_s)
         intensity[0] += dt_s * self._entering_per_s
@@ -47,9 +55,10 @@ class Births:
         nats = self._movers.evidence(None, self._scatter.here(self._effects), outside=True).inside
         nats = nats - self._movers.clash(None, self._spots_m)
         best = float(nats.max())
-        weighed = intensity * np.exp(np.maximum(nats - max(best - 2 * p.ROUND_NATS, 0), -p.ROUND_NATS))
+        most = p.ROUND_NATS * (1 if self._movers.anyone() else 2)  # nobody's error can explain a first mover
+        weighed = intensity * np.exp(np.maximum(nats - max(best - most - p.ROUND_NATS, 0), -p.ROUND_NATS))
         ratio = weighed.sum() / intensity.sum()
-        self._intensity = intensity = weighed * (min(ratio, math.exp(p.ROUND_NATS)) ** weight / ratio)
+        self._intensity = intensity = weighed * (min(ratio, math.exp(most)) ** weight / ratio)
 
         own = intensity * (self._apart_m[intensity.sum(axis=0).argmax()] < states.REACH_M)
         if (odds := float(own.sum())) < LIKELY:
@@ -58,5 +67,6 @@ class Births:
         cloud = self._placer.cloud_over(self._cells, own.sum(axis=0), self._stride)
         track = Track(cloud, states.of(moving=odds, gone=1))
         track.walked, track.stray = True, own[1].sum() > odds / 2
+        track.rounds = int(stirred_before)
         track.proof = 0.0 if track.stray else best
         return track

@@ -55,7 +55,8 @@ class Locator:
 
         self._placer = Placer(model, grid, Laplace if settings.solver == "laplace" else Mbcs, log_prior)
         self._scatter = scatter = Scatter(baseline, model, model.lattice[self._inner])
-        self._movers = Movers(scatter, grid, scatter.unit_db2 * model.reach_beyond(floor.passers_m(mesh)))
+        outside_db2 = scatter.unit_db2 * model.reach_beyond(floor.passers_m(mesh))
+        self._movers = Movers(scatter, grid, outside_db2 * (p.LYING if floor.outer_doors else 1))
         self._births = Births(self._placer, scatter, self._movers, self._to_way_in_m)
         self._unlearned_s = self._unsearched_s = 0.0
         self._heard = baseline.heard_pairs
@@ -89,7 +90,7 @@ class Locator:
             self._movers.begin(self._window.now - self._window.usual, tracks, unclaimed_nats)
             for track in tracks:
                 self._read_motion(track, track in roused)
-            newcomers = self._newcomers(dt_s, unseen)
+            newcomers = self._newcomers(roused, dt_s, unseen)
         else:
             self._keep_still(tracks, placed, dt_s, stir)
         stopped = [track for track in tracks if not track.anchored and track.moving < 0.9 * track.existence]
@@ -201,11 +202,15 @@ class Locator:
         self._placer.moved(track)
         return seen
 
-    def _newcomers(self, dt_s: float, unseen: float) -> list[Track]:
+    def _newcomers(self, roused: list[Track], dt_s: float, unseen: float) -> list[Track]:
         # The first person is looked for in every round. Further ones can wait for fresh errors.
         self._unsearched_s += dt_s
         if self._movers.anyone() and self._unsearched_s < 0.9 * p.EVIDENCE_S:
             return []
+        for lone in roused:
+            poor = lone.moving > 0.5 and lone.reading.moving < 2 * p.ROUND_NATS
+            if poor and lone.counted and not self._movers.anyone(lone):
+                self._births.recall(lone, lone.reading.moving)
         track, self._unsearched_s = self._births.maybe_newcomer(self._unsearched_s, unseen), 0.0
         return [track] if track else []
 

@@ -148,7 +148,7 @@ class TrackManager:
 
     def _conserve(self, new: Track, weight: float) -> None:
         """A newcomer is another person once both are seen to move apart. Until then, they are one."""
-        if not (old := new.parent) or new.rounds < 2:
+        if not (old := new.parent) or new.rounds < 3:
             return
         both = min(new.reading.moving, old.reading.moving) - p.ROUND_NATS / 4
         apart_m = new.apart_m(old.position_m)

@@ -30,7 +30,7 @@ class Evidence(NamedTuple):
 
 class Movers:
     def __init__(self, scatter: Scatter, grid: Grid, outside_db2: Floats) -> None:
-        """`outside_db2` is [spot, pair]: the power of someone who passes by, with no wall between."""
+        """`outside_db2` is [spot, pair]: the power of someone who passes by."""
         self._scatter, self._grid = scatter, grid
         self._passers_db2 = np.vstack([outside_db2, p.LYING * outside_db2])
         self._faint_db2 = FAINT * scatter.usual_db2

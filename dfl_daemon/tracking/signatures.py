@@ -144,7 +144,7 @@ class Signatures:
         least = PLAIN if any(track.signature for track in loose) else 1
         if looking and change > least and not known:
             heirs = self._maybe_someone(max(least, change / 2)) or heirs
-        elif walked and change > PLAIN and not heirs:
+        elif walked and change > PLAIN * least and not heirs:
             heirs = [self._thing(change)]
         manager.tracks = [track for track in manager.tracks if track.anchored] + heirs
         for track in heirs:
