@@ -36,7 +36,7 @@ class Births:
         self._intensity[:] = 0
 
     def recall(self, track: Track, own_nats: float) -> None:
-        """A lone walker's track can cling to what they put down. The motion then fits far better elsewhere."""
+        """A lone walker's track can cling to what they put down. The motion then fits better elsewhere."""
         nats = self._movers.evidence(track, self._scatter.here(self._effects)).inside
         if nats.max() > own_nats + p.ROUND_NATS:
             track.walk.blend(
