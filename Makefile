@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Containers often set this, and then each process of a test run would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow lint
 

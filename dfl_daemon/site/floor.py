@@ -48,7 +48,7 @@ class Floor:
     def passers_m(self, mesh: Mesh) -> Floats:
         """Spots all round the site, at which someone may pass by."""
         watched = shapely.MultiPoint(mesh.nodes_m).convex_hull
-        line = shapely.convex_hull(watched).buffer(PASSING_M).exterior
+        line: shapely.LineString | shapely.MultiLineString = watched.buffer(PASSING_M).boundary
         if self.boundary and isinstance(home := (watched & self.inside).buffer(PASSING_M), shapely.Polygon):
             line = line if home.is_empty else home.exterior
         count = min(round(line.length / PASSING_M), MAX_PASSERS)
