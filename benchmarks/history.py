@@ -4,6 +4,7 @@ Needs Chromium. python -m benchmarks.history [FOLDER], where a folder that is gi
 """
 
 import asyncio
+import compileall
 import math
 import resource
 import sqlite3
@@ -18,7 +19,9 @@ from unittest.mock import patch
 
 import numpy as np
 
+import dfl_drivers
 from benchmarks.sites import SEED
+from dfl_daemon import cli
 from dfl_daemon.calibration.capture import Capture
 from dfl_daemon.calibration.store import Calibration, to_files
 from dfl_daemon.history.archive import DAY_MS, Archive, Batch
@@ -143,10 +146,13 @@ def print_queries(folder):
         "The month": (),
         "The month, `--json`": ("--json",),
         "The month, `--csv`": ("--csv",),
+        "The month, `--events`": ("--events",),
         "The month, `--events --json`": ("--events", "--json"),
+        "The month, `--events --csv`": ("--events", "--csv"),
     }
     print("\n| Query | Lines | The query | The whole command |\n|---|---|---|---|")
-    print(f"| `dfl history --help` | | | {cpu_ms(dfl, 'history', '--help'):.0f} ms |")
+    compileall.compile_dir(Path(cli.__file__).parents[1], quiet=1)  # as pip does when it installs
+    compileall.compile_dir(Path(dfl_drivers.__file__).parent, quiet=1)
     site_file = folder / "site.toml"
     for name, args in queries.items():
         lines = history(site_file, *args).count("\n")
@@ -155,11 +161,12 @@ def print_queries(folder):
             cpu_ms(dfl, "history", "-c", site_file, *args),
         )
         print(f"| {name} | {lines:,} | {inside_ms:.0f} ms | {whole_ms:.0f} ms |")
-    (folder / "clip.dfl").unlink(missing_ok=True)
-    save_ms = cpu_ms(
-        dfl, "history", "-c", site_file, "--at", iso(at_s), "--save", folder / "clip.dfl", repeats=1
-    )
-    print(f"| `--save` | | | {save_ms:.0f} ms |\n")
+
+    def save():
+        (folder / "clip.dfl").unlink(missing_ok=True)
+        dfl("history", "-c", site_file, "--at", iso(at_s), "--save", folder / "clip.dfl")
+
+    print(f"| `--save` | | | {cpu_ms(save):.0f} ms |\n")
 
 
 def cpu_ms(work, *args, repeats=5):

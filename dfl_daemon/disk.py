@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from dfl_daemon.errors import DflError
 
@@ -38,6 +39,15 @@ def replace_file(path: Path, data: bytes, partial: Path, like: Path | None = Non
         partial.unlink(missing_ok=True)
     with _opened(path.parent.resolve()) as folder:
         os.fsync(folder)
+
+
+def create_private(path: Path) -> BinaryIO:
+    try:
+        return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+    except FileExistsError as error:
+        raise DflError(f"{path} exists, and a recording overwrites nothing: give another name") from error
+    except OSError as error:
+        raise DflError(f"cannot write {path}: {error.strerror}") from error
 
 
 def make_folder(folder: Path, most_mode: int = 0o770) -> None:

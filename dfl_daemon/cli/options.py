@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dfl_daemon.site.site_file import find_site_file, read_tables, state_dir_of
+from dfl_daemon.site.site_file import find_site_file
 
 if TYPE_CHECKING:
     from dfl_daemon.site.config import Config
@@ -35,12 +35,6 @@ def load_site(config_file: Path | None) -> "Config":
     from dfl_daemon.site.config import load_config  # slow to import, and `dfl status` does without
 
     return load_config(find_site_file(config_file))
-
-
-def find_state_dir(config_file: Path | None) -> Path:
-    """Reads only the [site] table, so that it is quick, and works while another table has a mistake."""
-    path = find_site_file(config_file)
-    return state_dir_of(path, read_tables(path)) or load_site(path).site.state_dir
 
 
 def plan_columns() -> int:

@@ -1,5 +1,6 @@
-"""Progress and remarks, on stderr."""
+"""Progress and remarks on stderr, and a stdout that may be closed early."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -42,6 +43,15 @@ def tracked(
             if index % 16 == 0:
                 advance(share())
             yield item
+
+
+@contextmanager
+def until_unread() -> Iterator[None]:
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:  # as after `| head`: the reader has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def remark(text: str) -> None:

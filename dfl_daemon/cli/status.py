@@ -3,8 +3,9 @@
 import json
 from collections.abc import Iterator
 
-from dfl_daemon.cli.options import ConfigOption, JsonOption, find_state_dir
+from dfl_daemon.cli.options import ConfigOption, JsonOption
 from dfl_daemon.service.client import Json, ask
+from dfl_daemon.site.site_file import find_state_dir
 
 TOTALS = ("bytes", "packets", "rounds")
 

@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from dfl_daemon.errors import DflError
+from dfl_daemon.history.rows import TABLES
 
 FILE_NAME = "history.sqlite"
 VERSION = 1
@@ -29,6 +30,7 @@ CREATE TABLE notes (
     start_ms INT, serial INT, end_ms INT, kind TEXT, code TEXT, zone TEXT, track INT, node INT, detail TEXT,
     PRIMARY KEY (start_ms, serial)
 ) WITHOUT ROWID;
+CREATE INDEX notes_without_track ON notes (start_ms, serial) WHERE track IS NULL; -- these are the few
 CREATE TABLE clips (id INTEGER PRIMARY KEY, start_ms INT, end_ms INT, zero_unix_s REAL, site TEXT, size INT);
 CREATE TABLE chunks (clip INT REFERENCES clips ON DELETE CASCADE, data BLOB);
 CREATE INDEX chunks_by_clip ON chunks (clip);
@@ -73,6 +75,13 @@ def size_bytes(database: sqlite3.Connection) -> int:
         _pragma(database, name) for name in ("page_count", "freelist_count", "page_size")
     )
     return (pages - free) * page_bytes
+
+
+def first_ms_of(database: sqlite3.Connection) -> int | None:
+    firsts = [
+        database.execute(f"SELECT min(start_ms) FROM {table}").fetchone()[0] for table in TABLES.values()
+    ]
+    return min((each for each in firsts if each is not None), default=None)
 
 
 def _is_new(path: Path, database: sqlite3.Connection) -> bool:

@@ -1,99 +1,35 @@
-"""The history as a table, as JSON lines and as CSV."""
+"""The history as a table, as JSON lines and as CSV. Each comes in pieces of whole lines.
+
+A month has many rows, and few different values in most columns. So the work goes column by column, and the
+line of each kind of move is made once, with holes for its time and its track.
+"""
 
 import csv
 import io
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain
 from operator import itemgetter, sub
-from typing import Any, TextIO
+from typing import NamedTuple
 
-from dfl_daemon.history.reading import Span
+from dfl_daemon.history.reading import Moves, Span
 from dfl_daemon.history.rows import LASTING, SITE, Note
-from dfl_daemon.history.times import iso_all, readable_all
+from dfl_daemon.history.times import QUARTER_MS, iso_all, readable_all
 
-TIMES = ("start", "end", "last_seen")
+SPAN_FIELDS = "zone", "state", "start", "end", "people", "last_seen", "name"
+NOTE_FIELDS = "kind", "code", "start", "end", "zone", "track", "node", "detail"
+HOLE = "\0"
+PIECE_LINES = 1000  # few enough to stay in the processor's cache
 
 Names = Mapping[str, str]  # by zone id
-Columns = Mapping[str, Sequence[Any]]  # a month has many rows, and few different values in most columns
 
 
-def span_columns(spans: Sequence[Span], names: Names) -> Columns:
-    start, zones, end, seen, people, state = _transposed(spans, len(Span._fields))
-    return {
-        "zone": [zone or None for zone in zones],
-        "state": state,
-        "start": start,
-        "end": end,
-        "people": people,
-        "last_seen": seen,
-        "name": list(map(names.get, zones, zones)),
-    }
-
-
-def note_columns(notes: Sequence[Note]) -> Columns:
-    start, _, end, kind, code, *about = _transposed(notes, len(Note._fields))
-    return {"kind": kind, "code": code, "start": start, "end": end} | dict(
-        zip(Note._fields[5:], about, strict=True)
-    )
-
-
-def write_json(file: TextIO, columns: Columns) -> None:
-    cells = [
-        _times(values, '"', "null") if name in TIMES else map(cache(json.dumps), values)
-        for name, values in columns.items()
-    ]
-    _write(file, "{" + ", ".join(f'"{name}": %s' for name in columns) + "}\n", zip(*cells, strict=True))
-
-
-def write_csv(file: TextIO, columns: Columns) -> None:
-    cells = [
-        _times(values, "", "") if name in TIMES else map(_csv_cell, values)
-        for name, values in columns.items()
-    ]
-    _write(file, ",".join(["%s"] * len(columns)) + "\r\n", chain([tuple(columns)], zip(*cells, strict=True)))
-
-
-def write_table(file: TextIO, spans: Sequence[Span], notes: Iterable[Note], names: Names) -> None:
-    """A zone's unknown time is left out where it is just the site's."""
-    blind = {(start, end) for start, zone, end, _, _, state in spans if zone == SITE and state == "unknown"}
-    lines = [
-        (start, end, zone, _span_words(state, people))
-        for start, zone, end, _, people, state in spans
-        if zone == SITE or state != "unknown" or (start, end) not in blind
-    ]
-    lines += [(note.start_ms, note.end_ms, note.zone or SITE, _printable(note_words(note))) for note in notes]
-    starts_ms, ends_ms, zones, whats = _transposed(sorted(lines, key=itemgetter(0)), 4)
-    starts, lengths_ms = readable_all(starts_ms), list(map(sub, ends_ms, starts_ms))
-    ends = [
-        "now" if end_ms == LASTING else end.removeprefix(start[:11]) if length_ms else ""
-        for start, end, end_ms, length_ms in zip(
-            starts, readable_all(each % LASTING for each in ends_ms), ends_ms, lengths_ms, strict=True
-        )
-    ]
-    columns = [
-        ["From", *starts],
-        ["To", *ends],
-        ["For", *(_duration(round(each / 100)) if 0 < each < LASTING // 2 else "" for each in lengths_ms)],
-        ["Where", *map(cache(lambda zone: _printable(names.get(zone, zone))), zones)],
-        ["What", *whats],
-    ]
-    widths = [max(map(len, column)) for column in columns[:4]]
-    _write(file, "%-{}s  %-{}s  %{}s  %-{}s  %s\n".format(*widths), zip(*columns, strict=True))
-
-
-def _transposed(rows: Sequence[tuple[Any, ...]], width: int) -> list[list[Any]]:
-    return [list(map(itemgetter(index), rows)) for index in range(width)]
-
-
-def _write(file: TextIO, form: str, rows: Iterable[tuple[str, ...]]) -> None:
-    file.write("".join(map(form.__mod__, rows)))
-
-
-def _times(times_ms: Sequence[int | None], quote: str, absent: str) -> list[str]:
-    texts = iter(iso_all(t_ms for t_ms in times_ms if t_ms and t_ms != LASTING))
-    return [f"{quote}{next(texts)}{quote}" if t_ms and t_ms != LASTING else absent for t_ms in times_ms]
+class Form(NamedTuple):
+    head: Callable[[Sequence[str]], str]  # from the fields' names
+    line: Callable[[Sequence[str]], str]  # likewise, with %s for each cell
+    cell: Callable[[str | int | None], str]
+    quote: str  # around a time
 
 
 @cache
@@ -105,6 +41,142 @@ def _csv_cell(value: str | int | None) -> str:
     return line.getvalue().removesuffix(",\r\n")
 
 
+def _csv_line(cells: Sequence[str]) -> str:
+    return ",".join(cells) + "\r\n"
+
+
+def _json_line(fields: Sequence[str]) -> str:
+    return "{" + ", ".join(f'"{name}": %s' for name in fields) + "}\n"
+
+
+JSON = Form(lambda _: "", _json_line, cache(json.dumps), '"')
+CSV = Form(_csv_line, lambda fields: _csv_line(["%s"] * len(fields)), _csv_cell, "")
+
+
+def of_spans(form: Form, spans: Sequence[Span], names: Names) -> Iterator[str]:
+    yield form.head(SPAN_FIELDS)
+    line, cell = form.line(SPAN_FIELDS), form.cell
+    for at in range(0, len(spans), PIECE_LINES):
+        start, zones, end, seen, people, state = zip(*spans[at : at + PIECE_LINES], strict=True)
+        cells = zip(
+            [cell(zone or None) for zone in zones],
+            map(cell, state),
+            _times(form, start),
+            _times(form, end),
+            map(cell, people),
+            _times(form, seen),
+            map(cell, map(names.get, zones, zones)),
+            strict=True,
+        )
+        yield "".join(map(line.__mod__, cells))
+
+
+def of_events(form: Form, notes: Sequence[Note], moves: Moves) -> Iterator[str]:
+    line, cell, time = form.line(NOTE_FIELDS), form.cell, f"{form.quote}{HOLE}{form.quote}"
+
+    def line_of(note: Note, start: str, end: str, track: str) -> str:
+        kind, code, zone, node, detail = map(cell, (note.kind, note.code, note.zone, note.node, note.detail))
+        return line % (kind, code, start, end, zone, track, node, detail)
+
+    @cache
+    def holed(code: str, zone: str) -> list[str]:
+        return line_of(_move(code, zone), time, time, HOLE).split(HOLE)
+
+    def moved(piece: Moves) -> list[str]:
+        each = zip(map(holed, piece.code, piece.zone), iso_all(piece.start_ms), piece.track, strict=True)
+        return [f"{a}{start}{b}{start}{c}{track}{d}" for (a, b, c, d), start, track in each]
+
+    starts_ms, ends_ms = [note.start_ms for note in notes], [note.end_ms for note in notes]
+    tracks = (cell(note.track) for note in notes)
+    lines = map(line_of, notes, _times(form, starts_ms), _times(form, ends_ms), tracks)
+    yield form.head(NOTE_FIELDS)
+    yield from _merged(starts_ms, list(lines), moves, moved)
+
+
+def table(spans: Sequence[Span], notes: Iterable[Note], moves: Moves, names: Names) -> Iterator[str]:
+    """A zone's unknown time is left out where it is just the site's."""
+    blind = {(start, end) for start, zone, end, _, _, state in spans if zone == SITE and state == "unknown"}
+    rows = [
+        (start, end, zone, _span_words(state, people))
+        for start, zone, end, _, people, state in spans
+        if zone == SITE or state != "unknown" or (start, end) not in blind
+    ]
+    rows += [(note.start_ms, note.end_ms, note.zone or SITE, _printable(note_words(note))) for note in notes]
+    rows.sort(key=itemgetter(0))
+    starts_ms, ends_ms, zones, whats = ([*map(itemgetter(index), rows)] for index in range(4))
+    starts, lengths_ms = readable_all(starts_ms), list(map(sub, ends_ms, starts_ms))
+    ends = [
+        "now" if end_ms == LASTING else end.removeprefix(start[:11]) if length_ms else ""
+        for start, end, end_ms, length_ms in zip(
+            starts, readable_all(each % LASTING for each in ends_ms), ends_ms, lengths_ms, strict=True
+        )
+    ]
+    lengths = [_duration(round(each / 100)) if 0 < each < LASTING // 2 else "" for each in lengths_ms]
+    where = {zone: _printable(names.get(zone, zone)) for zone in {*zones, *moves.zone}}
+
+    head = "From", "To", "For", "Where", "What"
+    # Only the repeated hour has longer times, so one move in each quarter of an hour tells the width.
+    all_starts = starts + readable_all(_one_in_each_quarter(moves.start_ms))
+    columns = zip(head, (all_starts, ends, lengths, where.values()), strict=False)
+    widths = [max(map(len, [name, *column])) for name, column in columns]
+    line = "%-{}s  %-{}s  %{}s  %-{}s  %s\n".format(*widths)
+
+    @cache
+    def holed(code: str, zone: str) -> list[str]:
+        cells = "", "", "", where[zone], note_words(_move(code, zone), HOLE)
+        return (line % cells)[widths[0] :].split(HOLE)
+
+    def moved(piece: Moves) -> list[str]:
+        each = zip(map(holed, piece.code, piece.zone), readable_all(piece.start_ms), piece.track, strict=True)
+        return [f"{start.ljust(widths[0])}{a}{track}{b}" for (a, b), start, track in each]
+
+    cells = zip(starts, ends, lengths, map(where.__getitem__, zones), whats, strict=True)
+    yield line % head
+    yield from _merged(starts_ms, list(map(line.__mod__, cells)), moves, moved)
+
+
+def note_words(note: Note, track: str | None = None) -> str:
+    """Without its zone."""
+    who = f"track {track or note.track} " if track or note.track is not None else ""
+    node = f" {note.node}" if note.node is not None else ""
+    kind = {"event": "", "calibration": "", "daemon": "dfl ", "input": "raw input "}.get(
+        note.kind, f"{note.kind} "
+    )
+    return f"{who}{kind}{note.code}{node}{f': {note.detail}' if note.detail else ''}"
+
+
+def _move(code: str, zone: str) -> Note:
+    """Without a time or a track."""
+    return Note(0, 0, 0, "event", code, zone or None)
+
+
+def _merged(
+    starts_ms: list[int], lines: list[str], moves: Moves, moved: Callable[[Moves], list[str]]
+) -> Iterator[str]:
+    """The lines, which start at those times, among the lines that `moved` makes of the moves."""
+    done = 0
+    for at in range(0, len(moves.start_ms), PIECE_LINES):
+        piece = Moves._make(column[at : at + PIECE_LINES] for column in moves)
+        among, due = moved(piece), bisect_right(starts_ms, piece.start_ms[-1])
+        for index in reversed(range(done, due)):
+            among.insert(bisect_left(piece.start_ms, starts_ms[index]), lines[index])
+        yield "".join(among)
+        done = due
+    yield "".join(lines[done:])
+
+
+def _one_in_each_quarter(times_ms: list[int]) -> Iterator[int]:
+    at = 0
+    while at < len(times_ms):
+        yield times_ms[at]
+        at = bisect_left(times_ms, (times_ms[at] // QUARTER_MS + 1) * QUARTER_MS, at)
+
+
+def _times(form: Form, times_ms: Sequence[int | None]) -> list[str]:
+    texts = iter(iso_all([t_ms for t_ms in times_ms if t_ms and t_ms != LASTING], form.quote))
+    return [next(texts) if t_ms and t_ms != LASTING else form.cell(None) for t_ms in times_ms]
+
+
 def _printable(text: str) -> str:
     return text if text.isprintable() else "".join(each if each.isprintable() else " " for each in text)
 
@@ -112,16 +184,6 @@ def _printable(text: str) -> str:
 @cache
 def _span_words(state: str, people: int | None) -> str:
     return f"occupied by {people} {'person' if people == 1 else 'people'}" if people else state
-
-
-def note_words(note: Note) -> str:
-    """Without its zone."""
-    who = f"track {note.track} " if note.track is not None else ""
-    node = f" {note.node}" if note.node is not None else ""
-    kind = {"event": "", "calibration": "", "daemon": "dfl ", "input": "raw input "}.get(
-        note.kind, f"{note.kind} "
-    )
-    return f"{who}{kind}{note.code}{node}{f': {note.detail}' if note.detail else ''}"
 
 
 @cache

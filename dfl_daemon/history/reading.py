@@ -11,10 +11,9 @@ from sqlite3 import Connection
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from dfl_daemon.errors import DflError
-from dfl_daemon.history.database import FILE_NAME, opened
+from dfl_daemon.history.database import FILE_NAME, first_ms_of, opened
 from dfl_daemon.history.rows import LASTING, MAX_SPOT_MS, TABLES, Clip, Note, Row, Spot, Stay, Watch, now_ms
 from dfl_daemon.history.tail import read_tail
-from dfl_daemon.history.writing import first_ms_of
 
 Kind = TypeVar("Kind", Watch, Stay, Spot, Note)
 
@@ -28,6 +27,18 @@ class Span(NamedTuple):
     seen_ms: int | None
     people: int | None
     state: Literal["occupied", "unknown"]
+
+
+class Moves(NamedTuple):
+    """The instants at which tracks entered, dwelt and left, as columns. A month has a great many."""
+
+    start_ms: list[int]
+    track: list[str]  # in digits
+    code: list[str]
+    zone: list[str]  # or SITE
+
+
+NO_MOVES = Moves([], [], [], [])
 
 
 class NoHistoryError(DflError):
@@ -85,12 +96,22 @@ class Reader:
         stored = {zone for (zone,) in self._database.execute("SELECT DISTINCT zone FROM watches")}
         return stored | {row.zone for row in self._tail if isinstance(row, Watch)}
 
-    def notes(self, since_ms: int, until_ms: int, moves: bool = True) -> list[Note]:
-        """`moves` are the events of tracks that enter, dwell and leave. Clips of raw input are notes too."""
-        notes = list(map(Note._make, self._rows(Note, since_ms, until_ms, "1" if moves else "track IS NULL")))
-        notes = notes if moves else [note for note in notes if note.track is None]  # of the tail
-        notes += [Note(start, 0, end, "input", "saved") for start, end in self.clips(since_ms, until_ms)]
-        return sorted(notes, key=itemgetter(0))
+    def notes(self, since_ms: int, until_ms: int, zone: str | None = None) -> list[Note]:
+        """Without the moves of single tracks. Clips of raw input are notes too."""
+        return self._notes(since_ms, until_ms, zone, moves_from_ms=LASTING)
+
+    def events(self, since_ms: int, until_ms: int, zone: str | None = None) -> tuple[list[Note], Moves]:
+        """All notes, in two parts. Moves from the tail's first move on are in the list."""
+        waiting_ms = min([until_ms, *(row[0] for row in self._tail if _is_move(row))])
+        # One long text for each column costs a quarter of what a tuple for each row does.
+        starts, *texts = self._database.execute(
+            "SELECT group_concat(start_ms), group_concat(track), group_concat(code), "
+            "group_concat(ifnull(zone, '')) FROM notes "  # neither a code nor an id has a comma
+            "WHERE start_ms >= ? AND start_ms < ? AND track IS NOT NULL AND (? OR zone = ?)",
+            (since_ms, waiting_ms, zone is None, zone),
+        ).fetchone()
+        moves = Moves(json.loads(f"[{starts}]"), *(text.split(",") for text in texts)) if starts else NO_MOVES
+        return self._notes(since_ms, until_ms, zone, waiting_ms), moves
 
     def spots(self, since_ms: int, until_ms: int) -> list[Spot]:
         return list(map(Spot._make, self._rows(Spot, since_ms, until_ms, "start_ms >= :since - :longest")))
@@ -124,6 +145,14 @@ class Reader:
         chunks = [data for (data,) in ask("SELECT data FROM chunks WHERE clip = ? ORDER BY rowid")]
         return Clip(start_ms, zero_unix_s, json.loads(site), files), chunks
 
+    def _notes(self, since_ms: int, until_ms: int, zone: str | None, moves_from_ms: int) -> list[Note]:
+        plain = self._rows(Note, since_ms, until_ms, "track IS NULL")
+        moves = self._rows(Note, max(since_ms, moves_from_ms), until_ms, "start_ms >= :since")
+        notes = [note for note in map(Note._make, plain) if not _is_move(note)]  # the tail has both
+        notes += filter(_is_move, map(Note._make, moves))
+        notes += [Note(start, 0, end, "input", "saved") for start, end in self.clips(since_ms, until_ms)]
+        return sorted((note for note in notes if zone in (None, note.zone)), key=itemgetter(0))
+
     def _rows(self, kind: type[Kind], since_ms: int, until_ms: int, condition: str = "1") -> list[Any]:
         """Plain tuples, with the tail laid over them."""
         rows: list[Any] = self._database.execute(
@@ -141,6 +170,10 @@ class Reader:
         starts_ms = {row[0] for row in newer.values()}
         rows = [row for row in rows if row[0] not in starts_ms or row[:2] not in newer]
         return sorted([*rows, *newer.values()], key=itemgetter(0))
+
+
+def _is_move(row: Row) -> bool:
+    return isinstance(row, Note) and row.track is not None
 
 
 def _bounds(since_ms: int, until_ms: int) -> dict[str, int]:

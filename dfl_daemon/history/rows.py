@@ -5,7 +5,6 @@ later end. So a row is true however its daemon ends, and time that no row covers
 """
 
 import time
-from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 SITE = ""  # in place of a zone's id
@@ -66,10 +65,9 @@ Row = Watch | Stay | Spot | Note
 TABLES: dict[type[Any], str] = {Watch: "watches", Stay: "stays", Spot: "spots", Note: "notes"}
 
 
-@dataclass(frozen=True)
-class Rows:
-    ended: list[Row] = field(default_factory=list)
-    lasting: list[Row] = field(default_factory=list)  # each ends at the last time that it was seen to hold
+class Rows(NamedTuple):
+    ended: list[Row]
+    lasting: list[Row]  # each ends at the last time that it was seen to hold
 
     def all(self) -> list[Row]:
         return self.ended + self.lasting

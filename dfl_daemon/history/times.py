@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
 from functools import cache, lru_cache
+from time import localtime, strftime
 
 from dfl_daemon.errors import ConfigError
 
@@ -61,34 +62,46 @@ def readable(unix_s: float) -> str:
     return readable_all([int(1000 * unix_s)])[0]
 
 
-def iso_all(times_ms: Iterable[int]) -> list[str]:
+def iso_all(times_ms: Iterable[int], quote: str = "") -> list[str]:
     """To the millisecond, each with the local offset of its moment."""
-    texts, fractions = [], _fractions()
+    texts, fractions, first_ms, last_ms = [], _fractions(), 0, -1
     for t_ms in times_ms:
-        date_, hour, clocks, offset, _ = _quarter(t_ms // QUARTER_MS)
-        texts.append(f"{date_}T{hour}{clocks[t_ms % QUARTER_MS // 1000]}.{fractions[t_ms % 1000]}{offset}")
+        if not first_ms <= t_ms <= last_ms:
+            first_ms, last_ms, hour, clocks, offset = _quarter(t_ms // QUARTER_MS)
+            hour, offset = quote + hour.replace(" ", "T"), offset + quote
+        into_ms = t_ms - first_ms
+        texts.append(f"{hour}{clocks[into_ms // 1000]}{fractions[into_ms % 1000]}{offset}")
     return texts
 
 
 def readable_all(times_ms: Iterable[int]) -> list[str]:
     """To the second. A time has its offset only where it would be ambiguous without."""
-    texts = []
+    texts, first_ms, last_ms = [], 0, -1
     for t_ms in times_ms:
-        date_, hour, clocks, _, offset = _quarter(t_ms // QUARTER_MS)
-        texts.append(f"{date_} {hour}{clocks[t_ms % QUARTER_MS // 1000]}{offset}")
+        if not first_ms <= t_ms <= last_ms:
+            first_ms, last_ms, hour, clocks, offset = _quarter(t_ms // QUARTER_MS)
+            offset *= _is_repeated(first_ms // 1000)
+        texts.append(f"{hour}{clocks[(t_ms - first_ms) // 1000]}{offset}")
     return texts
 
 
 @lru_cache(maxsize=4096)
-def _quarter(number: int) -> tuple[str, str, list[str], str, str]:
+def _quarter(number: int) -> tuple[int, int, str, list[str], str]:
     """Clocks change only on a quarter of an hour, and `datetime` is too slow for each time in a long listing.
 
-    Gives the date, the hour, each second's ":MM:SS", the offset, and the offset again if it is needed.
+    Gives its first and last millisecond, the date and hour, each second's ":MM:SS", and the offset.
     """
-    local = datetime.fromtimestamp(number * QUARTER_MS // 1000)
-    text = local.astimezone().isoformat()
-    repeated = local.replace(fold=0).timestamp() != local.replace(fold=1).timestamp()
-    return text[:10], text[11:13], _clocks(local.minute), text[19:], text[19:] * repeated
+    local = localtime((first_ms := number * QUARTER_MS) // 1000)
+    hour, offset = strftime("%Y-%m-%d %H", local), strftime("%z", local)
+    return first_ms, first_ms + QUARTER_MS - 1, hour, _clocks(local.tm_min), f"{offset[:3]}:{offset[3:5]}"
+
+
+@lru_cache(maxsize=4096)
+def _is_repeated(unix_s: int) -> bool:
+    if localtime(unix_s - 86_400).tm_gmtoff == localtime(unix_s + 86_400).tm_gmtoff:
+        return False
+    local = datetime.fromtimestamp(unix_s)
+    return local.replace(fold=0).timestamp() != local.replace(fold=1).timestamp()
 
 
 @cache
@@ -102,7 +115,7 @@ def _clocks(first_minute: int) -> list[str]:
 
 @cache
 def _fractions() -> list[str]:
-    return [f"{ms:03}" for ms in range(1000)]
+    return [f".{ms:03}" for ms in range(1000)]
 
 
 def _clock(hour: str | None, minute: str | None, second: str, share: str, half: str | None) -> time | None:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable
 from sqlite3 import Connection
 
-from dfl_daemon.history.database import size_bytes
+from dfl_daemon.history.database import first_ms_of, size_bytes
 from dfl_daemon.history.rows import MAX_SPOT_MS, TABLES, ClipPart, Note, Row, Spot, Stay, Watch, now_ms
 
 TRIM_STEP_MS = 3_600_000
@@ -83,13 +83,6 @@ def trim(database: Connection, max_bytes: int) -> int:
         else:
             break
     return kept_from_ms
-
-
-def first_ms_of(database: Connection) -> int | None:
-    firsts = [
-        database.execute(f"SELECT min(start_ms) FROM {table}").fetchone()[0] for table in TABLES.values()
-    ]
-    return min((each for each in firsts if each is not None), default=None)
 
 
 def _joins(database: Connection, watch: Watch) -> bool:

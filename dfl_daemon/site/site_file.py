@@ -64,6 +64,16 @@ def to_folder(folder: Path, path: Path) -> str:
     return str(path.relative_to(folder) if path.is_relative_to(folder) else path)
 
 
+def find_state_dir(given: Path | None) -> Path:
+    """Reads only the [site] table, so that it is quick, and works while another table has a mistake."""
+    path = find_site_file(given)
+    if state_dir := state_dir_of(path, read_tables(path)):
+        return state_dir
+    from dfl_daemon.site.config import load_config  # slow to import, and needed only to name the mistake
+
+    return load_config(path).site.state_dir
+
+
 def state_dir_of(path: Path, tables: dict[str, Any]) -> Path | None:
     """Where the site keeps its state and socket, or None if its [site] table is too wrong to tell."""
     path = path.absolute()

@@ -4,8 +4,9 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
+from dfl_daemon.disk import create_private
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.config import Config
 from dfl_drivers.files.recording import Header, Kind, encode_clock, encode_event, encode_header
@@ -18,15 +19,6 @@ _LEFT_OUT = {"source": {"port": True, "links": {"__all__": {"file", "listen", "p
 def described(config: Config) -> dict[str, Any]:
     """The site, for a recording's header."""
     return config.model_dump(mode="json", include=_KEPT, exclude=_LEFT_OUT)  # type: ignore[arg-type]
-
-
-def create_private(path: Path) -> BinaryIO:
-    try:
-        return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
-    except FileExistsError as error:
-        raise DflError(f"{path} exists, and a recording overwrites nothing: give another name") from error
-    except OSError as error:
-        raise DflError(f"cannot write {path}: {error.strerror}") from error
 
 
 class Recorder:

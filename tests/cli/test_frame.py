@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from dfl_daemon.cli import COMMANDS
+from dfl_daemon.cli.frame import COMMANDS
 from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.rooms import outdoor
 from dfl_daemon.simulation.scenario import Scenario

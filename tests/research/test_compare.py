@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from dfl_daemon.cli import app
+from dfl_daemon.cli.frame import app
 from dfl_daemon.errors import DflError
 from dfl_daemon.learning.accuracy import Score
 from dfl_daemon.research.classic_rti import ClassicRti

@@ -8,7 +8,7 @@ from datetime import datetime
 import pytest
 from typer.testing import CliRunner
 
-from dfl_daemon.cli import app
+from dfl_daemon.cli.frame import app
 from dfl_daemon.history import times
 from dfl_daemon.history.archive import Archive, Batch
 from dfl_daemon.history.evidence import chunks
@@ -29,12 +29,12 @@ def unix_s(iso):
 def time_zone(name):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TZ", name)
-        time.tzset(), times._quarter.cache_clear()
+        time.tzset(), times._quarter.cache_clear(), times._is_repeated.cache_clear()
         try:
             yield
         finally:
             patch.undo()
-            time.tzset(), times._quarter.cache_clear()
+            time.tzset(), times._quarter.cache_clear(), times._is_repeated.cache_clear()
 
 
 class Past:

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from importlib import import_module
 
-from dfl_daemon.cli import COMMANDS
+from dfl_daemon.cli.frame import COMMANDS
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as `dfl` does, before NumPy is imported
 LAZY = "dfl_daemon.outputs.web.server", "dfl_daemon.setup.editor", "dfl_daemon.pictures.animation"

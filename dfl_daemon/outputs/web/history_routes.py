@@ -72,7 +72,7 @@ def _day(reader: Reader, report: Report, since_ms: int, until_ms: int) -> object
         ],
         "notes": [
             {"kind": note.kind, "start": note.start_ms, "end": _end(note.end_ms), "text": note_words(note)}
-            for note in reader.notes(since_ms, until_ms, moves=False)
+            for note in reader.notes(since_ms, until_ms)
         ],
     }
 

@@ -7,10 +7,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from dfl_drivers.errors import DriverError
-from dfl_drivers.rounds import Round, RoundDecoder
+
+if TYPE_CHECKING:  # writing a recording needs no NumPy
+    from dfl_drivers.rounds import Round, RoundDecoder
 
 MAGIC = b"\x89DFL\r\n\x1a\n"
 VERSION = 2  # version 1 is the same, without CLOCK
@@ -41,7 +43,7 @@ class Input(NamedTuple):
     t_s: float
     data: bytes
 
-    def give_to(self, decoder: RoundDecoder) -> list[Round]:
+    def give_to(self, decoder: "RoundDecoder") -> list["Round"]:
         if self.kind == Kind.BYTES:
             return decoder.feed(self.t_s, self.data, self.stream)
         if self.kind == Kind.REOPENED:
