@@ -31,16 +31,14 @@ class Survey:
 
     def model(self, surveyed: bool, taken_unix_s: float) -> LinkModel:
         baseline = self._baseline
-        total, count = np.array(list(self._sums.values())).swapaxes(0, 1)
+        means = np.array([total / np.where(count > 0, count, np.nan) for total, count in self._sums.values()])
         pairs = len(baseline.mesh.pairs)
-        spots_m, views, change = np.split(
-            total / np.where(count > 0, count, np.nan), [2, 2 + 3 * pairs], axis=1
-        )
+        spots_m, views, change = np.split(means, [2, 2 + 3 * pairs], axis=1)
         return LinkModel(
             mesh=baseline.mesh,
             channels=baseline.channels,
             spots_m=spots_m,
-            seconds=count[:, 0] * baseline.round_s,
+            seconds=np.array([sums[1, 0] for sums in self._sums.values()]) * baseline.round_s,
             views=views.reshape(-1, 3, pairs),
             change=change.reshape(len(change), pairs, -1),
             surveyed=surveyed,

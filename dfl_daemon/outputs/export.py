@@ -15,6 +15,7 @@ from numpy.lib import format as npy
 from dfl_daemon.arrays import Floats
 from dfl_daemon.disk import writing
 from dfl_daemon.errors import DflError
+from dfl_daemon.reconstruction.atoms import whole
 from dfl_daemon.site.mesh import Mesh
 from dfl_daemon.tracking.estimate import Estimate
 from dfl_daemon.tracking.estimator import Estimator, Exportable
@@ -67,7 +68,7 @@ class Export:
             "nodes_m": mesh.nodes_m,
             "pairs": np.array(mesh.node_ids)[mesh.pairs],
             "cells_m": grid.centres_m,
-        } | {f"dictionary_{name}": atoms.T for name, (atoms, _) in self._estimator.tasks().items()}
+        } | {f"dictionary_{name}": whole(atoms).T for name, (atoms, _) in self._estimator.tasks().items()}
 
 
 @contextmanager

@@ -1,18 +1,17 @@
 """What a person in each cell does to each pair of nodes. Every dictionary is [cell, pair]."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from dfl_daemon import parameters as p
-from dfl_daemon.arrays import Floats
+from dfl_daemon.arrays import Floats, Ints
 from dfl_daemon.errors import ConfigError
+from dfl_daemon.reconstruction.atoms import Atoms, tabulate, whole
 from dfl_daemon.site.mesh import Mesh
 
 MAX_DICTIONARY_MB = 400
-CHUNK_ENTRIES = 200_000
 
 ELLIPSE_WIDTH_M = 0.02
 SADDLE_ASPECT = 2.75 / 7  # width over length, as in the MBCS paper's Table 1
@@ -21,17 +20,38 @@ SADDLE_RATIO = 0.5  # the paper gives none
 REFERENCE_LINK_M = 4.0  # the length at which DROP_DB is given
 
 
-@dataclass(frozen=True)
 class Paths:
-    """The distances from points to both ends of each pair, as [point, pair]."""
+    """The ways from some points to both ends of each pair, and the shapes that kernels are made of.
 
-    first_m: Floats
-    second_m: Floats
-    length_m: Floats  # [pair]
+    All are [point, pair], and are worked out at most once.
+    """
+
+    def __init__(self, to_nodes_m: Floats, ends: Ints, length_m: Floats) -> None:
+        """`to_nodes_m` is [point, slot], `ends` is [(first, second), pair], and `length_m` is [pair]."""
+        self._to_nodes_m, self._ends, self.length_m = to_nodes_m, ends, length_m
+        self.first_m, self.second_m = self._at_ends(to_nodes_m)
 
     @cached_property
     def excess_m(self) -> Floats:
         return np.maximum(self.first_m + self.second_m - self.length_m, 0)
+
+    @cached_property
+    def on_line(self) -> Floats:
+        """A shadow is as wide as the body and the link's Fresnel zone together."""
+        per_m = (self.first_m + self.second_m) / (self.first_m * self.second_m + 1e-3)
+        return _falloff(self.excess_m, p.SHADOW_WIDTH_M + (p.BODY_M / 4) ** 2 * per_m)
+
+    @cached_property
+    def among_echoes(self) -> Floats:
+        return _falloff(self.excess_m, p.ECHO_WIDTH_M)
+
+    @cached_property
+    def near_ends(self) -> list[Floats]:
+        """Every echo of a link passes its two ends."""
+        return self._at_ends(_falloff(self._to_nodes_m, p.NEAR_NODE_M))
+
+    def _at_ends(self, of_nodes: Floats) -> list[Floats]:
+        return [of_nodes.take(slots, axis=1) for slots in self._ends]
 
 
 Kernel = Callable[[Paths], Floats]
@@ -43,7 +63,7 @@ def drop(paths: Paths, fade: Floats) -> Floats:
     Further off, it shuffles the echoes, which draws a link a little towards the usual level.
     """
     shortness = (REFERENCE_LINK_M / np.maximum(paths.length_m, 0.5)) ** p.SHORTNESS
-    loss: Floats = fade * shortness * _on_line(paths) + p.FADE_PULL * (fade - 1) * _among_echoes(paths)
+    loss: Floats = fade * shortness * paths.on_line + p.FADE_PULL * (fade - 1) * paths.among_echoes
     return loss
 
 
@@ -58,31 +78,16 @@ def motion(paths: Paths, fade: Floats) -> Floats:
 
 
 def _stir(paths: Paths, on_line: Floats) -> Floats:
-    stir: Floats = on_line * _on_line(paths) + p.ECHO_SHARE * _among_echoes(paths) + _near_an_end(paths)
+    stir: Floats = on_line * paths.on_line + p.ECHO_SHARE * paths.among_echoes + np.add(*paths.near_ends)
     return stir
-
-
-def _on_line(paths: Paths) -> Floats:
-    """A shadow is as wide as the body and the link's Fresnel zone together."""
-    per_m = (paths.first_m + paths.second_m) / (paths.first_m * paths.second_m + 1e-3)
-    return _falloff(paths.excess_m, p.SHADOW_WIDTH_M + (p.BODY_M / 4) ** 2 * per_m)
-
-
-def _among_echoes(paths: Paths) -> Floats:
-    return _falloff(paths.excess_m, p.ECHO_WIDTH_M)
-
-
-def _near_an_end(paths: Paths) -> Floats:
-    """Every echo of a link passes its two ends."""
-    return _falloff(paths.first_m, p.NEAR_NODE_M) + _falloff(paths.second_m, p.NEAR_NODE_M)
 
 
 # What a walk may teach each link to have more of, or less.
 PARTS: tuple[Kernel, ...] = (
     lambda paths: _falloff(paths.excess_m, 0.3),
-    _among_echoes,
-    lambda paths: _falloff(paths.first_m, p.NEAR_NODE_M),
-    lambda paths: _falloff(paths.second_m, p.NEAR_NODE_M),
+    lambda paths: paths.among_echoes,
+    lambda paths: paths.near_ends[0],
+    lambda paths: paths.near_ends[1],
     lambda paths: np.full_like(paths.first_m, 0.5),
 )
 
@@ -113,17 +118,29 @@ def check_size(cells: int, mesh: Mesh) -> None:
         )
 
 
+class Geometry:
+    """The distances from points to the nodes, which are all that a dictionary's column needs."""
+
+    def __init__(self, mesh: Mesh, points_m: Floats) -> None:
+        check_size(len(points_m), mesh)
+        self._ends = np.ascontiguousarray(mesh.pairs.T)
+        self._length_m = np.maximum(mesh.pair_length_m, 0.01).astype(np.float32)
+        self._to_nodes_m = np.empty((len(points_m), len(mesh.nodes_m)), np.float32)
+        for slot, node_m in enumerate(mesh.nodes_m):
+            self._to_nodes_m[:, slot] = np.linalg.norm(points_m - node_m, axis=1)
+        self._last: dict[bytes, Paths] = {}  # each dictionary is asked for the same points in turn
+
+    def paths(self, points: Ints) -> Paths:
+        if (key := points.tobytes()) not in self._last:
+            self._last = {key: Paths(self._to_nodes_m[points], self._ends, self._length_m)}
+        return self._last[key]
+
+    def atoms(self, kernel: Kernel) -> Atoms:
+        return tabulate(lambda points: kernel(self.paths(points)), len(self._to_nodes_m), len(self._length_m))
+
+
 def build(kernel: Kernel, mesh: Mesh, points_m: Floats) -> Floats:
-    check_size(len(points_m), mesh)
-    first, second = mesh.pairs.T
-    length_m = np.maximum(mesh.pair_length_m, 0.01).astype(np.float32)
-    distance_m = np.linalg.norm(points_m[:, None] - mesh.nodes_m, axis=2).astype(np.float32)
-    atoms = np.empty((len(points_m), len(length_m)), dtype=np.float32)
-    step = max(1, CHUNK_ENTRIES // len(length_m))
-    for start in range(0, len(atoms), step):
-        chunk_m = distance_m[start : start + step]
-        atoms[start : start + step] = kernel(Paths(chunk_m[:, first], chunk_m[:, second], length_m))
-    return atoms
+    return whole(Geometry(mesh, points_m).atoms(kernel))
 
 
 def _falloff(distance_m: Floats, width_m: Floats | float) -> Floats:

@@ -11,6 +11,7 @@ from dfl_daemon.arrays import Floats, Ints
 from dfl_daemon.calibration.baseline import Baseline
 from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.reconstruction import dictionaries, taught
+from dfl_daemon.reconstruction.atoms import Atoms, Cells
 from dfl_daemon.reconstruction.problem import Amplitude, Basis, Columns, Problem, Task
 from dfl_daemon.reconstruction.window import Views
 from dfl_daemon.site.grid import CELL_M, Grid
@@ -22,7 +23,7 @@ DROP, MOTION, NEW_DROP, DEVIATION = range(4)
 FREE = 3.0  # an error this large, over a link's own, is as good as unknown
 MAX_FADE = 2.5
 LATTICE_M = 0.3  # people at rest are looked for on this coarser grid
-MAX_LATTICE_CELLS = 1200
+MAX_LATTICE_CELLS, MAX_LATTICE_ENTRIES = 1200, 3_200_000
 MAX_FINE_CELLS, MAX_FINE_MB = 10_000, 50  # up to these, a coarser `cell_m` is not needed for speed
 
 
@@ -36,9 +37,10 @@ def solver_grid(mesh: Mesh, shown: Grid) -> Grid:
 class PersonModel:
     def __init__(self, baseline: Baseline, grid: Grid, model: LinkModel | None = None) -> None:
         self._mesh, self._grid = baseline.mesh, grid
-        tasks = _common_tasks(baseline, grid)
+        geometry = dictionaries.Geometry(baseline.mesh, grid.centres_m)
+        tasks = _common_tasks(baseline, geometry)
         if model:
-            tasks = [taught.adapt(task, model, view, grid) for view, task in enumerate(tasks)]
+            tasks = [taught.adapt(task, model, view, grid, geometry) for view, task in enumerate(tasks)]
         self._learnable = tasks.copy()
         tasks.insert(NEW_DROP, _task(tasks[DROP].basis, p.DROP_DB, moving=True))
         bands = len(baseline.bands)
@@ -47,20 +49,24 @@ class PersonModel:
         self._tasks, self._signed = [*tasks, signature] if signature else tasks, bool(signature)
         self.amplitudes = np.array([task.amplitude.mean for task in self._tasks])
 
-        self.pairs = len(self._mesh.pairs)
-        self.stride = grid.stride_for(LATTICE_M, MAX_LATTICE_CELLS)
+        self.pairs, self.round_s = len(self._mesh.pairs), baseline.round_s
+        self.stride = grid.stride_for(LATTICE_M, min(MAX_LATTICE_CELLS, MAX_LATTICE_ENTRIES // self.pairs))
         self.lattice: Ints = grid.lattice(self.stride).ravel()
-        gathered = {task.basis: task.basis.atoms[self.lattice] for task in self._tasks}
+        self._lattice_atoms: list[Floats] = []
+
+    def prepare(self) -> None:
+        """Works out what every solve needs, which on a large mesh would hold up the first for seconds."""
+        gathered = {basis: basis.atoms[self.lattice] for basis in {task.basis for task in self._tasks}}
         self._lattice_atoms = [gathered[task.basis] for task in self._tasks]
+        for basis in gathered:
+            _ = basis.sums
 
     def problem(self, views: Views, cells: Sequence[int] = ()) -> Problem:
         """`cells` hold the people known so far, for whose sake the logarithms are straightened."""
         motion, deviation = views.motion, views.deviation
         if len(cells) > 1:
-            motion, deviation = (
-                motion * self._stretch(MOTION, cells),
-                deviation * self._stretch(DEVIATION, cells),
-            )
+            motion = motion * _stretch(_powers(self._tasks[MOTION].basis.atoms, cells))
+            deviation = deviation * _stretch(self.reach(cells))
         ys = [views.drop, motion, views.new_drop, *deviation]
         if self._signed:
             ys.append(self._mesh.fold_channels(views.change).ravel())
@@ -76,21 +82,9 @@ class PersonModel:
         powers: Floats = np.expm1(2 * p.DEVIATION * dictionaries.build(kernel, self._mesh, spots_m))
         return powers
 
-    def reach(self, cells: Sequence[int] | Ints | int) -> Floats:
+    def reach(self, cells: Cells) -> Floats:
         """[cell, pair]: the power that a body adds, over the empty room's."""
-        return self._powers(DEVIATION, cells)
-
-    def _powers(self, task: int, cells: Sequence[int] | Ints | int) -> Floats:
-        powers: Floats = np.expm1(
-            2 * p.DEVIATION * np.maximum(self._tasks[task].basis.atoms.take(cells, axis=0), 1e-3)
-        )
-        return powers
-
-    def _stretch(self, task: int, cells: Sequence[int]) -> Floats:
-        """People's powers add, and the view is the logarithm of the sum. This makes it the sum of columns."""
-        powers = self._powers(task, cells)
-        stretch: Floats = np.log1p(powers).sum(axis=0) / np.log1p(powers.sum(axis=0))
-        return stretch
+        return _powers(self._tasks[DEVIATION].basis.atoms, cells)
 
     def lattice_columns(self, problem: Problem) -> Columns:
         return Columns(problem, self.lattice, self._lattice_atoms)
@@ -101,7 +95,19 @@ class PersonModel:
         return np.stack([task.amplitude.mean * task.basis.atoms[cells] for task in self._learnable], axis=1)
 
 
-def _common_tasks(baseline: Baseline, grid: Grid) -> list[Task]:
+def _powers(atoms: Atoms, cells: Cells) -> Floats:
+    # The floor keeps this precise without `expm1`, which takes ten times as long.
+    powers: Floats = np.exp(2 * p.DEVIATION * np.maximum(atoms.take(cells, axis=0), 1e-3)) - 1
+    return powers
+
+
+def _stretch(powers: Floats) -> Floats:
+    """People's powers add, and the view is the logarithm of the sum. This makes it the sum of columns."""
+    stretch: Floats = np.log(1 + powers).sum(axis=0) / np.log(1 + powers.sum(axis=0))
+    return stretch
+
+
+def _common_tasks(baseline: Baseline, geometry: dictionaries.Geometry) -> list[Task]:
     """Drop, motion and deviation, from the geometry and the baseline alone."""
     mesh = baseline.mesh
     noise_db2 = mesh.fold(np.where(np.isfinite(baseline.level_db), baseline.noise_db**2, np.nan))
@@ -109,7 +115,7 @@ def _common_tasks(baseline: Baseline, grid: Grid) -> list[Task]:
     fade = np.minimum(np.nan_to_num(mesh.fold(baseline.fade[:, baseline.power_channels]), nan=1), MAX_FADE)
 
     def basis(kernel: Callable[..., Floats], weights: Floats, *errors: Floats) -> Basis:
-        atoms = dictionaries.build(partial(kernel, fade=fade.astype(np.float32)), mesh, grid.centres_m)
+        atoms = geometry.atoms(partial(kernel, fade=fade.astype(np.float32)))
         shared = np.full(len(weights), FREE), p.NODE_ERROR * mesh.incidence, *errors
         return Basis(atoms, weights, np.column_stack(shared))
 

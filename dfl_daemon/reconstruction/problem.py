@@ -2,14 +2,22 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from dfl_daemon.arrays import Bools, Floats, Ints
+from dfl_daemon.reconstruction.atoms import Atoms, blocks, whole
 
 MAX_READING = 1e12  # larger ones are clipped, so that their squares fit in single precision
 ROUNDING = 1000  # what the products lose, in units of the dictionary's own precision
 NO_ROWS: Ints = np.zeros(0, np.intp)
+
+
+class Sums(NamedTuple):
+    power: Floats  # [cell]: the weighted square of its atom
+    load: Floats  # [cell, factor]: its weighted product with each shared error
 
 
 class Basis:
@@ -19,19 +27,35 @@ class Basis:
     [row, factor], for errors that rows have in common. A row with no weight is never used.
     """
 
-    def __init__(self, atoms: Floats, weights: Floats | None = None, shared: Floats | None = None) -> None:
+    def __init__(self, atoms: Atoms, weights: Floats | None = None, shared: Floats | None = None) -> None:
         rows = atoms.shape[1]
         self.atoms = atoms
         self.rounding = ROUNDING * float(np.finfo(atoms.dtype).eps)
         self.weights = (np.ones(rows) if weights is None else weights).astype(atoms.dtype)
         self.shared = (np.zeros((rows, 0)) if shared is None else shared).astype(atoms.dtype)
         self.weighted_shared = self.weights[:, None] * self.shared
-        # Sums over all rows. A solve takes its few missing rows back out of them.
-        self.power = np.einsum("cr,cr,r->c", atoms, atoms, self.weights)
-        self.load = atoms @ self.weighted_shared
         self.core = np.eye(self.shared.shape[1]) + self.shared.T.astype(float) @ self.weighted_shared
-        self.core_inverse = np.linalg.inv(self.core).astype(atoms.dtype)
+        self._exact_inverse = np.linalg.inv(self.core)
+        self.core_inverse = self._exact_inverse.astype(atoms.dtype)
         self.rows = int(np.count_nonzero(self.weights))
+
+    @cached_property
+    def sums(self) -> Sums:
+        """Over all rows. A solve takes its few missing rows back out of them."""
+        each = [
+            (np.einsum("cr,cr,r->c", block, block, self.weights), block @ self.weighted_shared)
+            for block in blocks(self.atoms)
+        ]
+        return Sums(*map(np.concatenate, zip(*each, strict=True)))
+
+    def core_inverse_without(self, rows: Ints) -> Floats:
+        lost = self.shared[rows] * np.sqrt(self.weights[rows, None], dtype=float)
+        if 2 * len(rows) > len(self.core):
+            return np.linalg.inv(self.core - lost.T @ lost).astype(self.atoms.dtype)
+        pull = lost @ self._exact_inverse  # Woodbury's identity, which is quicker for few rows
+        more = pull.T @ np.linalg.solve(np.eye(len(rows)) - pull @ lost.T, pull)
+        inverse: Floats = (self._exact_inverse + more).astype(self.atoms.dtype)
+        return inverse
 
 
 @dataclass(frozen=True)
@@ -64,8 +88,7 @@ class _Rows:
             self.weights = basis.weights * heard
             self.missing = (basis.weights != self.weights).nonzero()[0]
         if self.missing.size and basis.shared.size:
-            lost = basis.shared[self.missing].T @ basis.weighted_shared[self.missing]
-            self.core_inverse = np.linalg.inv(basis.core - lost).astype(basis.atoms.dtype)
+            self.core_inverse = basis.core_inverse_without(self.missing)
         self.y = y.astype(basis.atoms.dtype)
         self.white_y = self.over_noise(self.y)
 
@@ -76,11 +99,37 @@ class _Rows:
             vector = vector - (self.weights * vector).dot(shared).dot(self.core_inverse).dot(shared.T)
         return self.weights * vector
 
+    def white_atom(self, cell: int) -> Floats:
+        """C⁻¹φ, for `against`: a part for the rows, and then one for the factors of the shared errors.
+
+        Each cell's load on those factors is stored, which saves two passes over `shared`.
+        """
+        basis = self.basis
+        atom = basis.atoms[cell]
+        white = self.weights * atom
+        if not basis.shared.size:
+            return white
+        if self.missing.size:
+            lost = basis.weighted_shared[self.missing]
+            shared = self.core_inverse.dot(basis.sums.load[cell] - atom[self.missing].dot(lost))
+            white[self.missing] = lost.dot(shared)  # takes the missing rows out of the other cell's load
+        else:
+            shared = self.core_inverse.dot(basis.sums.load[cell])
+        return np.concatenate([white, shared])
+
+    def against(self, white: Floats, cells: Ints | list[int], atoms: Floats) -> Floats:
+        """[white atom, cell]: φ'C⁻¹φ. `atoms` are those of the cells."""
+        rows = len(self.weights)
+        products: Floats = white[..., :rows].dot(atoms.T)
+        if self.basis.shared.size:
+            products -= white[..., rows:].dot(self.basis.sums.load.take(cells, axis=0).T)
+        return products
+
     def power(self, cells: Ints, atoms: Floats) -> Floats:
-        power: Floats = self.basis.power[cells]
+        power: Floats = self.basis.sums.power[cells]
         if not (self.missing.size or self.basis.shared.size):
             return power
-        load, rounding = self.basis.load.take(cells, axis=0), self.basis.rounding * power
+        load, rounding = self.basis.sums.load.take(cells, axis=0), self.basis.rounding * power
         if self.missing.size:
             lost = atoms[:, self.missing]
             power = power - (lost * lost) @ self.basis.weights[self.missing]
@@ -118,7 +167,7 @@ class Problem:
     def white_atoms(self, cell: int) -> list[Floats]:
         if cell not in self._white_atoms:
             rows = self.rows
-            self._white_atoms[cell] = self.each(lambda t: rows[t].over_noise(rows[t].basis.atoms[cell]))
+            self._white_atoms[cell] = self.each(lambda t: rows[t].white_atom(cell))
         return self._white_atoms[cell]
 
     def products(self, cells: Ints) -> tuple[Floats, Floats]:
@@ -154,7 +203,7 @@ class Columns:
 
     @classmethod
     def of_all(cls, problem: Problem) -> "Columns":
-        atoms = [task.basis.atoms for task in problem.tasks]
+        atoms = [whole(task.basis.atoms) for task in problem.tasks]
         return cls(problem, np.arange(len(atoms[0])), atoms)
 
     def vacant(self, taken: Sequence[int]) -> Bools:
@@ -177,7 +226,10 @@ class Columns:
             return self._last[1]
         if new := [cell for cell in support if cell not in self._cross]:
             white = list(zip(*map(self._problem.white_atoms, new), strict=True))
-            products = np.array(self._problem.each(lambda t: np.dot(white[t], self._atoms[t].T)))
+            rows, atoms = self._problem.rows, self._atoms
+            products = np.array(
+                self._problem.each(lambda t: rows[t].against(np.array(white[t]), self.cells, atoms[t]))
+            )
             for index, cell in enumerate(new):
                 self._cross[cell] = products[:, index]
         cross = np.empty((len(self.power), len(support), len(self.cells)))
@@ -205,10 +257,10 @@ class Support:
             self.gram, self.match = gram, match
         self.cells[index : index + 1] = [cell]
         rows, white = self._problem.rows, self._problem.white_atoms(cell)
-        products = self._problem.each(lambda t: rows[t].basis.atoms.take(self.cells, 0).dot(white[t]))
-        self.gram[:, index] = products
+        atoms = self._problem.each(lambda t: rows[t].basis.atoms.take(self.cells, 0))
+        self.gram[:, index] = self._problem.each(lambda t: rows[t].against(white[t], self.cells, atoms[t]))
         self.gram[:, :, index] = self.gram[:, index]
-        self.match[:, index] = [each.y.dot(atom) for each, atom in zip(rows, white, strict=True)]
+        self.match[:, index] = [own[index].dot(each.white_y) for each, own in zip(rows, atoms, strict=True)]
 
     def reset(self, cells: list[int]) -> None:
         self.cells = cells

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from dfl_daemon.arrays import Floats
+from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.calibration.link_model import LinkModel
 from dfl_daemon.reconstruction import dictionaries
+from dfl_daemon.reconstruction.atoms import Formula, in_blocks, tabulate, worked_out
 from dfl_daemon.reconstruction.problem import Amplitude, Basis, Task
 from dfl_daemon.site.grid import Grid
 
@@ -17,35 +18,32 @@ KEPT_ERRORS = 0.5  # of those that they were assumed to
 MAP_M, MAP_NOISE = 0.4, 3.0  # the reach and noise of the map of what the gains leave over
 SIGNATURE_M, SIGNATURE_NOISE = 0.2, 1.0
 SIGNATURE_AMPLITUDE = Amplitude(1.0, 0.1, 0.2)
+NEGLIGIBLE, FEW_NEAR = (
+    1e-6,
+    0.2,
+)  # a spot's closeness to a cell; and a share of spots that is worth picking out
 
 
-def adapt(task: Task, model: LinkModel, view: int, grid: Grid) -> Task:
-    """The task with each link's own response and noise."""
-    cells, common = [grid.cell_at(spot_m) for spot_m in model.spots_m], task.basis.atoms
-    heard = np.isfinite(model.views[:, view])
+def adapt(task: Task, model: LinkModel, view: int, grid: Grid, geometry: dictionaries.Geometry) -> Task:
+    """The task with each link's own response and noise. `geometry` is that of the grid's cells."""
+    walked, common = np.array([grid.cell_at(spot_m) for spot_m in model.spots_m]), task.basis.atoms
+    heard, usual = np.isfinite(model.views[:, view]), common[walked]
     y = np.nan_to_num(model.views[:, view]) / task.amplitude.mean
-    scale = float(np.clip((y * common[cells]).sum() / ((heard * common[cells] ** 2).sum() + 1e-9), 0.3, 3))
+    scale = float(np.clip((y * usual).sum() / ((heard * usual**2).sum() + 1e-9), 0.3, 3))
+    parts = [usual, *(dictionaries.build(part, model.mesh, model.spots_m) for part in dictionaries.PARTS)]
+    own, *gains = _ridge_gains(parts, heard, y - scale * usual)
+    del parts  # the largest arrays here
 
-    # A ridge regression for each pair, as [pair, spot, part].
-    parts = [
-        common[cells],
-        *(dictionaries.build(part, model.mesh, model.spots_m) for part in dictionaries.PARTS),
-    ]
-    terms = (np.stack(parts, axis=2) * heard[..., None]).swapaxes(0, 1)
-    normal = terms.mT @ terms + LINK_PRIOR * np.eye(len(parts))
-    own, *gains = np.linalg.solve(normal, terms.mT @ (y - scale * common[cells]).T[..., None])[..., 0].T
+    def with_gains(cells: Ints) -> Floats:
+        paths = geometry.paths(cells)
+        extra = sum(gain * part(paths) for gain, part in zip(gains, dictionaries.PARTS, strict=True))
+        atoms: Floats = np.asarray(extra, np.float32) + (scale + own).astype(np.float32) * common[cells]
+        return atoms
 
-    def extra(paths: dictionaries.Paths) -> Floats:
-        total: Floats = np.sum(
-            [gain * part(paths) for gain, part in zip(gains, dictionaries.PARTS, strict=True)], 0
-        )
-        return total
-
-    atoms = dictionaries.build(extra, model.mesh, grid.centres_m)
-    atoms += (scale + own).astype(np.float32) * common
-    left = heard * (y - atoms[cells])
-    if model.surveyed:  # a map of our own estimates would only fix their errors in place
-        atoms += _smooth_map(model.spots_m, left, grid, MAP_M, MAP_NOISE)
+    left = heard * (y - worked_out(with_gains, walked, len(own)))
+    # A map of our own estimates would only fix their errors in place.
+    mapped = _smooth_map(model.spots_m, left, grid, MAP_M, MAP_NOISE) if model.surveyed else None
+    atoms = tabulate(lambda cells: with_gains(cells) + (mapped(cells) if mapped else 0), *common.shape)
 
     variance = (left**2).sum(axis=0) / np.maximum(heard.sum(axis=0), 1)
     weights = _weights(np.where(heard.any(axis=0), variance, variance.mean())) * (task.basis.weights > 0)
@@ -67,9 +65,19 @@ def signature(model: LinkModel, channels: tuple[str, ...], grid: Grid) -> Task |
     ):
         return None
     y = np.nan_to_num(model.change.reshape(-1, rows))
-    atoms = _smooth_map(model.spots_m, y, grid, SIGNATURE_M, SIGNATURE_NOISE)
+    atoms = tabulate(_smooth_map(model.spots_m, y, grid, SIGNATURE_M, SIGNATURE_NOISE), cells, rows)
     basis = Basis(atoms, _weights((y**2).mean(axis=0)))
     return Task(basis, np.zeros(rows), SIGNATURE_AMPLITUDE, min_noise=0.5, trust=0.3)
+
+
+def _ridge_gains(parts: list[Floats], heard: Bools, y: Floats) -> Floats:
+    """[part, pair]: a ridge regression for each pair. The arguments are [spot, pair]."""
+    gains = []
+    for pairs in in_blocks(np.arange(y.shape[1]), len(y)):
+        terms = np.stack([(part.take(pairs, 1) * heard.take(pairs, 1)) for part in parts], 2).swapaxes(0, 1)
+        normal = terms.mT @ terms + LINK_PRIOR * np.eye(len(parts))
+        gains.append(np.linalg.solve(normal, terms.mT @ y.take(pairs, axis=1).T[..., None])[..., 0])
+    return np.concatenate(gains).T
 
 
 def _weights(variance: Floats) -> Floats:
@@ -78,7 +86,7 @@ def _weights(variance: Floats) -> Floats:
     return weights
 
 
-def _smooth_map(spots_m: Floats, values: Floats, grid: Grid, reach_m: float, noise: float) -> Floats:
+def _smooth_map(spots_m: Floats, values: Floats, grid: Grid, reach_m: float, noise: float) -> Formula:
     """A Gaussian process's mean on the grid, for [spot, row] values. It fades to zero away from the spots."""
 
     def kernel(points_m: Floats) -> Floats:
@@ -86,5 +94,11 @@ def _smooth_map(spots_m: Floats, values: Floats, grid: Grid, reach_m: float, noi
         closeness: Floats = np.exp(-np.minimum(np.abs(here[:, None] - there) ** 2 / (2 * reach_m**2), 16))
         return closeness
 
-    spread = np.linalg.solve(kernel(spots_m) + noise * np.eye(len(spots_m)), values)
-    return kernel(grid.centres_m) @ spread.astype(np.float32)
+    spread = np.linalg.solve(kernel(spots_m) + noise * np.eye(len(spots_m)), values).astype(np.float32)
+
+    def mean(cells: Ints) -> Floats:
+        closeness = kernel(grid.centres_m[cells])
+        near = closeness.max(axis=0) > NEGLIGIBLE
+        return closeness[:, near] @ spread[near] if near.mean() < FEW_NEAR else closeness @ spread
+
+    return mean

@@ -5,6 +5,7 @@ from typing import Protocol, runtime_checkable
 from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import Calibration
+from dfl_daemon.reconstruction.atoms import Atoms
 from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.grid import Grid
 from dfl_daemon.site.reconstruction_settings import ReconstructionSettings
@@ -36,7 +37,7 @@ class Exportable(Protocol):
 
     grid: Grid
 
-    def tasks(self) -> dict[str, tuple[Floats, Floats]]:
+    def tasks(self) -> dict[str, tuple[Atoms, Floats]]:
         """By name: each dictionary, with the rows of the newest y that it explains."""
 
 

@@ -9,6 +9,7 @@ from dfl_daemon.calibration.capture import on_channels
 from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction import dictionaries, papers
+from dfl_daemon.reconstruction.atoms import Atoms
 from dfl_daemon.reconstruction.problem import Basis
 from dfl_daemon.reconstruction.window import mean_heard
 from dfl_daemon.site.grid import Grid
@@ -35,8 +36,8 @@ class PaperMethod:
         self._laplace, cell_m = which_paper(settings, one_channel=len(baseline.channels) == 1)
         self.grid = Grid.around(baseline.mesh.nodes_m, cell_m)
         kernel = dictionaries.ellipse if self._laplace else dictionaries.saddle
-        atoms = dictionaries.build(kernel, baseline.mesh, self.grid.centres_m)
-        self.basis = Basis(atoms.astype(float))
+        self._atoms = dictionaries.build(kernel, baseline.mesh, self.grid.centres_m).astype(float)
+        self.basis = Basis(self._atoms)
         self._drops_db: deque[Floats] = deque(maxlen=MEAN_ROUNDS)
         self._nodes = NodeWatch(baseline)
         self._t_s = 0.0
@@ -58,7 +59,7 @@ class PaperMethod:
         if self._laplace:
             found = papers.laplace_image(self.basis, y[0])
         else:
-            found = papers.mbcs_image([self.basis.atoms] * len(y), y)
+            found = papers.mbcs_image([self._atoms] * len(y), y)
         spots_m = self.grid.centres_m[found.cells].tolist()
         targets = tuple(
             Target(n, x, y, 0.0, 0.0, self.grid.cell_m, False) for n, (x, y) in enumerate(spots_m, 1)
@@ -68,8 +69,8 @@ class PaperMethod:
             self._t_s, bool(targets), None, len(targets), targets, live, image, self._nodes.faults
         )
 
-    def tasks(self) -> dict[str, tuple[Floats, Floats]]:
-        return {"drop": (self.basis.atoms, self._y())}
+    def tasks(self) -> dict[str, tuple[Atoms, Floats]]:
+        return {"drop": (self._atoms, self._y())}
 
     def clear(self) -> None:
         """There is nothing to forget."""

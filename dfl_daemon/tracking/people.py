@@ -10,6 +10,7 @@ from dfl_daemon.arrays import Floats
 from dfl_daemon.calibration.capture import on_channels
 from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import Calibration
+from dfl_daemon.reconstruction.atoms import Atoms
 from dfl_daemon.reconstruction.person import PersonModel
 from dfl_daemon.reconstruction.window import Window
 from dfl_daemon.site.floor import Floor
@@ -134,7 +135,7 @@ class People:
             return self._sensor.model
         return PersonModel(self._baseline, self.grid, self._taught)
 
-    def tasks(self) -> dict[str, tuple[Floats, Floats]]:
+    def tasks(self) -> dict[str, tuple[Atoms, Floats]]:
         views = self.window.views()
         names = ["drop", "motion", "new_drop", *["deviation"] * len(views.deviation)]
         tasks = self.model.problem(views).tasks

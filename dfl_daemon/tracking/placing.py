@@ -15,7 +15,10 @@ from dfl_daemon.site.grid import Grid
 from dfl_daemon.tracking.particles import PARTICLES, Particles
 from dfl_daemon.tracking.track import Track
 
-MAX_TRACK_ENTRIES = 1_000_000  # of a dictionary, for one track
+# Of a dictionary, for one track in one round. A ring that is slow leaves more time, and needs it.
+MAX_TRACK_ENTRIES, ENTRIES_PER_S = 1_000_000, 1_000_000
+STRAY_RADII = 1.3
+STRIDES = (1, 2, 4, 8)  # a wide cloud on a large mesh makes do with every so many cells
 
 Spread = Callable[[Floats], Floats]  # from a value for each cell under a cloud, to one for each particle
 
@@ -23,7 +26,10 @@ Spread = Callable[[Floats], Floats]  # from a value for each cell under a cloud,
 class Placer:
     def __init__(self, model: PersonModel, grid: Grid, kind: type[Solver], log_prior: Floats) -> None:
         self.model, self.grid, self._kind, self.log_prior = model, grid, kind, log_prior
+        model.prepare()
         self._bounds_m = grid.centres_m[[0, -1]] + np.array([[-0.5], [0.5]]) * grid.cell_m
+        entries = min(ENTRIES_PER_S * max(model.round_s, p.WINDOW_S), MAX_TRACK_ENTRIES)
+        self._most_cells = entries / model.pairs
         self._rng = np.random.default_rng(0)
         self._population = 1.0  # the solver's, carried from round to round
         self._placed: list[Track] = []
@@ -69,11 +75,13 @@ class Placer:
         return self.grid.cell_at(track.position_m)
 
     def under(self, particles: Particles) -> tuple[Ints, Spread]:
-        for stride in (1, 2):  # a wide cloud on a large mesh makes do with every second cell
+        for stride in STRIDES:
             corners, weights = self.grid.corners(particles.points_m, stride)
+            if stride > 1:
+                self._snap_strays(particles, corners, 2 * stride)
             touched = np.zeros(len(self.log_prior), bool)
             touched[corners] = True
-            if len(cells := touched.nonzero()[0]) * self.model.pairs < MAX_TRACK_ENTRIES:
+            if len(cells := touched.nonzero()[0]) <= self._most_cells:
                 break
 
         def spread(values: Floats) -> Floats:
@@ -82,6 +90,12 @@ class Placer:
             return np.asarray((on_grid[corners] * weights).sum(axis=0))
 
         return cells, spread
+
+    def _snap_strays(self, particles: Particles, corners: Ints, stride: int) -> None:
+        """The few particles far from the rest would take most of the cells, so each gets a single one."""
+        far = np.hypot(*(particles.points_m - particles.position_m).T) > STRAY_RADII * particles.radius_m()
+        coarse, weights = self.grid.corners(particles.points_m[far], stride)
+        corners[:, far] = np.choose(weights.argmax(axis=0), coarse)
 
     def cloud_at(self, spot_m: Floats) -> Particles:
         particles = Particles(np.tile(spot_m, (PARTICLES, 1)), self._bounds_m, self._rng)

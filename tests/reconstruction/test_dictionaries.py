@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dfl_daemon.errors import ConfigError
-from dfl_daemon.reconstruction import dictionaries
 from dfl_daemon.reconstruction.dictionaries import build, ellipse, saddle
 from dfl_daemon.site.mesh import Mesh
 from dfl_drivers.rounds import ring_links
@@ -39,7 +38,7 @@ def eq_8(point, first, second, rho):
     ("kernel", "equation"), [(ellipse, eq_2), (partial(saddle, ratio=0.3), partial(eq_8, rho=0.3))]
 )
 def test_the_papers_dictionaries_are_their_equations(kernel, equation, monkeypatch):
-    monkeypatch.setattr(dictionaries, "CHUNK_ENTRIES", 1000)
+    monkeypatch.setattr("dfl_daemon.reconstruction.atoms.BLOCK_ENTRIES", 1000)
     mesh = mesh_of(NODES_M)
     expected = np.array([[equation(point, *ends) for ends in mesh.nodes_m[mesh.pairs]] for point in POINTS_M])
     assert expected.any(axis=0).all()
