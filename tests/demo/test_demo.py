@@ -23,7 +23,7 @@ from tests.support.web import get
 def demo(folder, *arguments, stdout=subprocess.PIPE):
     """In a process group of its own, with its files in `folder`. Both must be empty afterwards."""
     with subprocess.Popen(
-        [*DFL, "demo", "--port", "0", "--seconds", "90", *arguments],
+        [*DFL, "demo", "--port", "0", "--seconds", "240", *arguments],
         stdout=stdout,
         stderr=subprocess.PIPE,
         text=True,

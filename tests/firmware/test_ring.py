@@ -33,7 +33,7 @@ def test_each_file_compiles_for_the_boards(bench, architecture):
 def test_each_reading_lands_on_its_link_and_channel(tmp_path, more):
     bench = Bench(tmp_path, more=more)
     run = bench.run(10)
-    rounds = [each for each in run.rounds() if each.t_s > 2]
+    rounds = [each for each in run.rounds if each.t_s > 2]
     assert run.rounds_hz(2, 10) >= 4 and {each.channels for each in rounds} == {("1", "6", "11")}
     room_db = np.nanmean([each.level_db for each, _ in bench.scenario().rounds(2)], axis=0)
     assert np.ptp(room_db, axis=1).mean() > 4  # so a wrong channel would show
@@ -89,7 +89,7 @@ def test_old_packets_cannot_stand_in_for_the_nodes(bench, attack, restarts):
     run = bench.run(9, (6, "off", list(range(1, 12))), (6, "on", restarts), (7, attack, [4, 6]))
     after = reports(run, 6.2)
     assert len(after) > 20 and {(slot, readings) for slot, readings, _ in after} == {(0, b"\x7f" * 12)}
-    assert not [each for each in run.rounds() if each.t_s > 6.5]
+    assert not [each for each in run.rounds if each.t_s > 6.5]
 
 
 def test_a_replay_does_not_draw_the_ring_away(bench):
@@ -112,7 +112,7 @@ def test_a_replaced_gateway_takes_the_ring_over(bench):
 
 def test_two_boards_with_one_id_give_no_readings(bench):
     bench.add(5, place=9)
-    rounds = [each for each in bench.run(6).rounds() if each.t_s > 2]
+    rounds = [each for each in bench.run(6).rounds if each.t_s > 2]
     heard = np.isfinite([each.level_db for each in rounds]).any(axis=(0, 2)).reshape(12, 11)
     assert heard.sum(axis=1).tolist() == [10] * 5 + [0] + [10] * 6
 

@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from dfl_daemon.simulation.rooms import random_room
 from dfl_daemon.simulation.scenario import Scenario
 from tests.support import stories
 from tests.support.daemon import dfl, write_site
+from tests.support.recordings import estimates
 from tests.support.rig import Rig
 
 ROOM = random_room(5, 12, size_m=(6, 5))
@@ -29,24 +31,41 @@ def laps(corners, count, seed=0):
     )
 
 
-def mean_error_m(scenario, calibration):
-    score = Score(scenario.round_s)
-    for estimate, truth in stories.play(scenario, scenario.people[0].end_s, calibration):
+@cache
+def walked(corners, count, seed=0):
+    """The walker's poses as [pose, (t, x, y)], and each round with its truth."""
+    walk = laps(corners, count, seed)
+    return np.array(walk.people[0].poses)[:, :3], list(walk.rounds(walk.people[0].end_s))
+
+
+@pytest.fixture(scope="module")
+def untaught():
+    return stories.calibrated(laps(LEFT, 1))
+
+
+def lesson_of(played, poses, calibration):
+    return learn(
+        [round_ for round_, _ in played].__iter__, Truth({1: poses}), calibration, stories.SETTINGS, 0
+    )
+
+
+def mean_error_m(corners, calibration):
+    rounds, truths = zip(*walked(corners, 1, seed=1)[1], strict=True)
+    score = Score(calibration.baseline.round_s)
+    for estimate, truth in zip(estimates(stories.SETTINGS, calibration, rounds), truths, strict=True):
         score.add(estimate, truth)
     return score.figures().mean_m
 
 
-@pytest.mark.parametrize("late_s", [0, 1.5])
-def test_teaching_helps_on_the_route_even_if_the_walker_was_late_and_does_not_harm_off_it(late_s):
-    walk = laps(LEFT, 3)
-    rounds, untaught = [r for r, _ in walk.rounds(walk.people[0].end_s)], stories.calibrated(walk)
-    truth = Truth({1: np.array(walk.people[0].poses)[:, :3] - (late_s, 0, 0)})
-    lesson = learn(rounds.__iter__, truth, untaught, stories.SETTINGS, 0)
-    taught = replace(untaught, model=lesson.model)
-    assert lesson.better
-    backwards, elsewhere = laps(LEFT[::-1], 1, seed=1), laps(RIGHT, 1, seed=1)
-    assert mean_error_m(backwards, taught) < 0.7 * mean_error_m(backwards, untaught)
-    assert mean_error_m(elsewhere, taught) <= 1.05 * mean_error_m(elsewhere, untaught)
+def test_teaching_helps_on_the_route_even_if_the_walker_was_late_and_does_not_harm_off_it(untaught):
+    poses, played = walked(LEFT, 3)
+    backwards_m, elsewhere_m = mean_error_m(LEFT[::-1], untaught), mean_error_m(RIGHT, untaught)
+    for late_s in (0, 1.5):
+        lesson = lesson_of(played, poses - (late_s, 0, 0), untaught)
+        taught = replace(untaught, model=lesson.model)
+        assert lesson.better, late_s
+        assert mean_error_m(LEFT[::-1], taught) < 0.7 * backwards_m, late_s
+        assert mean_error_m(RIGHT, taught) <= 1.05 * elsewhere_m, late_s
 
 
 @pytest.mark.parametrize(
@@ -60,12 +79,10 @@ def test_teaching_helps_on_the_route_even_if_the_walker_was_late_and_does_not_ha
     ],
     ids=["mirrored", "backwards", "too slow", "left halfway", "shifted"],
 )
-def test_a_route_that_was_not_the_one_walked_is_refused(wrong):
-    walk = laps(LEFT, 2)
-    rounds = [round_ for round_, _ in walk.rounds(walk.people[0].end_s)]
-    truth = Truth({1: np.column_stack(wrong(*np.array(walk.people[0].poses).T[:3]))})
+def test_a_route_that_was_not_the_one_walked_is_refused(wrong, untaught):
+    poses, played = walked(LEFT, 2)
     with pytest.raises(DflError, match="that route"):
-        learn(rounds.__iter__, truth, stories.calibrated(walk), stories.SETTINGS, 0)
+        lesson_of(played, np.column_stack(wrong(*poses.T)), untaught)
 
 
 def test_real_walks_are_accepted_and_a_real_empty_room_is_not(data, tmp_path):
@@ -84,11 +101,9 @@ def test_real_walks_are_accepted_and_a_real_empty_room_is_not(data, tmp_path):
 def test_train_and_evaluate_as_a_user_does(tmp_path):
     site_file = write_site(tmp_path, ROOM.nodes_m, 'format = "link-table"\nchannels = 4')
     walk, empty = laps(LEFT, 2), tmp_path / "empty.txt"
-    walked, truth, wrong, model = (
-        tmp_path / name for name in ("walk.txt", "a.csv", "b.csv", "state/model.npz")
-    )
+    log, truth, wrong, model = (tmp_path / name for name in ("walk.txt", "a.csv", "b.csv", "state/model.npz"))
     logs.write_link_table(empty, Scenario(ROOM, channels=4), 20)
-    logs.write_truth(truth, walk, 48, logs.write_link_table(walked, walk, 48))
+    logs.write_truth(truth, walk, 48, logs.write_link_table(log, walk, 48))
     wrong.write_text("t,x,y\n900,1,1\n950,2,2\n")
 
     def run(*args, status=0):
@@ -96,24 +111,24 @@ def test_train_and_evaluate_as_a_user_does(tmp_path):
         return done.stderr if status else done.stdout
 
     def rmse_m():
-        return json.loads(run("evaluate", walked, "--truth", truth, "--json"))["rmse_m"]
+        return json.loads(run("evaluate", log, "--truth", truth, "--json"))["rmse_m"]
 
-    assert "dfl calibrate" in run("train", "--from", walked, status=1)
+    assert "dfl calibrate" in run("train", "--from", log, status=1)
     run("calibrate", "--from", empty)
-    assert "False alarms                not measured" in run("evaluate", walked, "--truth", truth)
-    assert "covers no round" in run("evaluate", walked, "--truth", wrong, status=1)
+    assert "False alarms                not measured" in run("evaluate", log, "--truth", truth)
+    assert "covers no round" in run("evaluate", log, "--truth", wrong, status=1)
     assert "tracked for 0 s" in run("train", "--from", empty, status=1)
     untaught_m = rmse_m()
-    assert "unexplained link change" in run("train", "--from", walked)
-    assert "Model saved" in run("train", "--from", walked, "--truth", truth)
+    assert "unexplained link change" in run("train", "--from", log)
+    assert "Model saved" in run("train", "--from", log, "--truth", truth)
     saved = model.read_bytes()
-    assert "the old one stays" in run("train", "--from", walked, "--truth", truth)
+    assert "the old one stays" in run("train", "--from", log, "--truth", truth)
     run("calibrate", "--from", empty, "--until", 15)
     assert model.read_bytes() == saved
     assert rmse_m() < 0.6 * untaught_m
 
     assert "someone on that route" in run("train", "--from", empty, "--truth", truth, status=1)
-    assert "give --truth" in run("train", "--from", walked, status=1)
+    assert "give --truth" in run("train", "--from", log, status=1)
     assert model.read_bytes() == saved
     listed = run("model", "list").splitlines()
     assert "with its true route  in use" in listed[0] and listed[-1].endswith("no model")

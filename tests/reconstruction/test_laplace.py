@@ -40,10 +40,10 @@ def test_evidence_is_the_marginal_likelihood_under_the_laplace_prior(known, with
     others = [cell for index, cell in enumerate(known) if index != without]
     zeros, ones, cells = [0] * len(others), [1] * len(others), [3, 11, 17]
     thetas, rate = np.linspace(0, 4, 401), np.sqrt(solver.population)
-    given = [
-        [log_marginal(*model(solver, [*others, cell], [*zeros, theta], [*ones, 0])) for theta in thetas]
-        for cell in cells
-    ]
+    given = []
+    for cell in cells:
+        phi, y, noise, _, covariance = model(solver, [*others, cell], [*zeros, 0], [*ones, 0])
+        given.append(log_marginal(phi, y - thetas[:, None] * phi[:, -1], noise, [*zeros, 0], covariance))
     odds = np.exp(np.array(given) - log_marginal(*model(solver, others, zeros, ones)) - rate * thetas)
     expected = np.log(simpson(rate * odds, x=thetas))
     assert solver.evidence(Columns.of_all(solver.problem), without)[cells] == pytest.approx(

@@ -22,8 +22,9 @@ def play(hz, shape, moving_s=()):
     site, snapshots, now_s = csi_site(), [], 0.0
     times_s = [n / hz for n in range(LOGGED_S * hz)]
     bend = np.arange(30) / 5  # a body changes neighbouring subcarriers alike
+    still = channel(0, *shape)
     log = [
-        encode(channel(0, *shape) * (1 + (int(t_s) in moving_s) * np.sin(bend + 2 * n) / 2), int(1e6 * t_s))
+        encode(still * (1 + (int(t_s) in moving_s) * np.sin(bend + 2 * n) / 2), int(1e6 * t_s))
         for n, t_s in enumerate(times_s)
     ]
     capture, decoder = Capture(Mesh.of(site)), make_decoder(site)

@@ -5,6 +5,7 @@ import os
 import subprocess
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,7 @@ class Run:
     def data(self):
         return b"".join(chunk.data for chunk in self.chunks[self.gateway])
 
+    @cached_property
     def rounds(self):
         decoder = make_decoder(self.config)
         return [each for chunk in self.chunks[self.gateway] for each in decoder.feed(chunk.t_s, chunk.data)]
@@ -63,7 +65,7 @@ class Run:
         living = np.setdiff1d(range(len(self.config.nodes)), dead)
         links = ring_links(len(self.config.nodes))
         wanted = np.isin(links, living).all(axis=1)
-        rounds = self.rounds()
+        rounds = self.rounds
         for before, round_ in zip([None, *rounds], rounds, strict=False):
             heard = np.isfinite(round_.level_db)
             is_whole = len(round_.channels) == len(CHANNELS) and heard[wanted].mean() >= share
@@ -77,16 +79,14 @@ class Run:
         return np.mean(
             [
                 np.isfinite(r.level_db).sum() / len(r.level_db) / len(CHANNELS)
-                for r in self.rounds()
+                for r in self.rounds
                 if r.t_s > from_s
             ]
         )
 
     def rounds_hz(self, from_s, to_s):
         """Of those that have all the channels."""
-        times_s = [
-            r.t_s for r in self.rounds() if from_s <= r.t_s <= to_s and len(r.channels) == len(CHANNELS)
-        ]
+        times_s = [r.t_s for r in self.rounds if from_s <= r.t_s <= to_s and len(r.channels) == len(CHANNELS)]
         return (len(times_s) - 1) / (times_s[-1] - times_s[0])
 
 

@@ -11,6 +11,7 @@ import random
 import signal
 import sys
 import time
+import traceback
 from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
@@ -40,33 +41,42 @@ COMMANDS = {
     "train": ["train", "--from", "walk.csv", "--truth", "truth.csv"],
     "record": ["record", "cut.dfl", "--duration", "0.4"],
 }
-WRITERS = {disk.write_atomically.__code__, disk.replace_file.__code__, recorder.Recorder.__init__.__code__}
 TRACED = {disk.__file__, store.__file__, recorder.__file__}
 
 
 def run_command(folder, args, kill_at, progress):
     """`progress` gets the lines run since the first write, and the gateway's bytes that were recorded."""
-    write, saving = recorder.Recorder.write, False
+    write = recorder.Recorder.write
 
     def count_bytes(self, stream, t_s, data):
         write(self, stream, t_s, data)
         progress[1] += len(data)
 
     def count_line(frame, event, _):
-        nonlocal saving
-        saving |= frame.f_code in WRITERS
-        if saving and event == "line":
+        if event == "line":
             progress[0] += 1
             if progress[0] == kill_at:
                 os.kill(os.getpid(), signal.SIGKILL)
         reading = frame.f_code.co_name in ("salvage", "_sound", "_from_bytes", "unpack", "_maybe_read")
         return count_line if frame.f_code.co_filename in TRACED and not reading else None
 
+    def traced(writer):
+        """Tracing is slow, so it starts only with the first write."""
+
+        def start_and_write(*args, **options):
+            for frame, _ in traceback.walk_stack(sys._getframe()):
+                frame.f_trace = count_line(frame, "call", None)
+            sys.settrace(count_line)
+            return writer(*args, **options)
+
+        return start_and_write
+
     os.chdir(folder)
     os.dup2(os.open("output", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 1)
     os.dup2(1, 2)
     recorder.Recorder.write, sys.argv = count_bytes, ["dfl", *args]
-    sys.settrace(count_line)
+    store.write_atomically = traced(store.write_atomically)
+    recorder.Recorder.__init__ = traced(recorder.Recorder.__init__)
     cli.main()
 
 
