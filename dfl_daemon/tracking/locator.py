@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dfl_daemon import parameters as p
-from dfl_daemon.arrays import Bools, Floats
+from dfl_daemon.arrays import Bools, Floats, Ints
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction.laplace import Laplace
 from dfl_daemon.reconstruction.mbcs import Mbcs
@@ -26,6 +26,7 @@ from dfl_daemon.tracking.search import Search
 from dfl_daemon.tracking.sensor import MIN_VISIBLE, Unplaced
 from dfl_daemon.tracking.track import Reading, Track
 
+K=lambda k,d:getattr(p,k,d)
 ROUSED = 0.003  # below this chance of moving, a track is tested for it at its one spot
 
 
@@ -50,6 +51,8 @@ class Locator:
         log_prior = -p.ROUND_NATS * np.clip(1 - depth_m / p.BODY_M, 0, 2)
         # A neighbour who walks off through a notch must not be pushed in among the nodes.
         log_prior[in_notch(mesh.nodes_m, grid.centres_m)] = 0
+        # Tracks in company fit each other's errors by drawing apart. The site's own extent holds them in.
+        self._central = _gaussian_over(grid.centres_m, model.lattice[self._inner])
         # A node that was turned looks like one more person, who stands beside it.
         self._charge = p.FOUND_NATS + 3 * p.ROUND_NATS * np.clip(1.5 - depth_m / p.BODY_M, 0, 1)
 
@@ -82,7 +85,8 @@ class Locator:
             track.walk.predict(dt_s, self._floor, moving=True)
         if placed or roused:
             # Without motion, the mean of all rounds since the last is as true as the newest, and less noisy.
-            self._placer.begin(self._window.views(background.at_rest, None if stirred else mean), placed)
+            views = self._window.views(background.at_rest, None if stirred else mean)
+            self._placer.begin(views, placed)
         newcomers = []
         if stirred:
             # At a start, motion may as well be the wind.
@@ -110,6 +114,9 @@ class Locator:
         self, known: list[Track], background: Background, stirred: bool, expected: bool
     ) -> list[Track]:
         views, tracks = self._window.views(background.at_rest, self._mean(background, stirred)), []
+        if not stirred:  # Laplace's one amplitude would be drawn to zero by the views in which nobody shows
+            unread = np.full_like(views.motion, np.nan)
+            views = views._replace(motion=unread, new_drop=unread)
         # The known ones' errors of position leave something over.
         charge = self._charge + p.ROUND_NATS * (bool(known) + 2 * (not expected))
         for cloud, nats in Search(self._placer, self._scatter, views, known, charge).people(expected):
@@ -190,7 +197,7 @@ class Locator:
             seen = movers.evidence(track, self._scatter.at(cells), outside)
             top = (shape := spread(seen.shape) - movers.clash(track, walk.points_m)).max()
             seen = seen._replace(shape=top + np.log(walk.weights @ np.exp(shape - top) + 1e-30))
-            walk.update(spread(nats) + shape)
+            walk.update(spread(nats + self._central[cells]) + shape)
             movers.moved(track)
         else:
             before = walk.weights
@@ -233,6 +240,14 @@ class Locator:
         for track, cell, (standing, lying) in zip(tracks, cells, rows, strict=True):
             charge = 0.0 if track.walked or track.signature else p.TEMPER * float(self._charge[cell])
             track.reading = track.reading._replace(standing=standing - charge, lying=lying - charge)
+
+
+def _gaussian_over(centres_m: Floats, cells: Ints) -> Floats:
+    """[cell]: the log density, up to a constant, of the Gaussian that has these cells' mean and spread."""
+    off_m = centres_m - centres_m[cells].mean(axis=0)
+    covariance_m2 = off_m[cells].T @ off_m[cells] / len(cells) + p.APART_M**2 * np.eye(2) / 4
+    nats: Floats = -np.vecdot(off_m @ np.linalg.inv(covariance_m2), off_m) / 2
+    return nats
 
 
 def _cloud(track: Track) -> Particles:
