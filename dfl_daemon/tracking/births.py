@@ -7,6 +7,7 @@ import numpy as np
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
 from dfl_daemon.reconstruction.scatter import Scatter
+from dfl_daemon.site.floor import Floor
 from dfl_daemon.tracking import states
 from dfl_daemon.tracking.movers import Movers
 from dfl_daemon.tracking.placing import Placer
@@ -35,10 +36,11 @@ class Births:
     def clear(self) -> None:
         self._intensity[:] = 0
 
-    def recall(self, track: Track, own_nats: float) -> None:
+    def recall(self, track: Track, floor: Floor) -> None:
         """A lone walker's track can cling to what they put down. The motion then fits better elsewhere."""
         nats = self._movers.evidence(track, self._scatter.here(self._effects)).inside
-        if nats.max() > own_nats + p.ROUND_NATS:
+        nats[floor.blocks(np.broadcast_to(track.position_m, self._spots_m.shape), self._spots_m)] = -np.inf
+        if nats.max() > track.reading.moving + p.ROUND_NATS:
             track.walk.blend(
                 self._placer.cloud_over(self._cells, np.exp(nats - nats.max()), self._stride), 0.25
             )

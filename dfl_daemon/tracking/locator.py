@@ -26,7 +26,6 @@ from dfl_daemon.tracking.search import Search
 from dfl_daemon.tracking.sensor import MIN_VISIBLE, Unplaced
 from dfl_daemon.tracking.track import Reading, Track
 
-K=lambda k,d:getattr(p,k,d)
 ROUSED = 0.003  # below this chance of moving, a track is tested for it at its one spot
 
 
@@ -111,7 +110,7 @@ class Locator:
         return newcomers
 
     def search(
-        self, known: list[Track], background: Background, stirred: bool, expected: bool
+        self, known: list[Track], earlier: list[Track], background: Background, stirred: bool, expected: bool
     ) -> list[Track]:
         views, tracks = self._window.views(background.at_rest, self._mean(background, stirred)), []
         if not stirred:  # Laplace's one amplitude would be drawn to zero by the views in which nobody shows
@@ -119,7 +118,8 @@ class Locator:
             views = views._replace(motion=unread, new_drop=unread)
         # The known ones' errors of position leave something over.
         charge = self._charge + p.ROUND_NATS * (bool(known) + 2 * (not expected))
-        for cloud, nats in Search(self._placer, self._scatter, views, known, charge).people(expected):
+        search = Search(self._placer, self._scatter, views, known, charge)
+        for cloud, nats in search.people(expected, [self._placer.cell(each) for each in earlier]):
             there = math.exp(min(nats + 1, 2 * p.ROUND_NATS))
             tracks.append(track := Track(cloud, states.of(moving=there * stirred, standing=there, gone=1)))
             track.amplitude = track.shown = track.strength = 1.0
@@ -217,7 +217,7 @@ class Locator:
         for lone in roused:
             poor = lone.moving > 0.5 and lone.reading.moving < 2 * p.ROUND_NATS
             if poor and lone.counted and not self._movers.anyone(lone):
-                self._births.recall(lone, lone.reading.moving)
+                self._births.recall(lone, self._floor)
         track, self._unsearched_s = self._births.maybe_newcomer(self._unsearched_s, unseen), 0.0
         return [track] if track else []
 

@@ -70,7 +70,7 @@ class LoneLinks:
         return newcomers
 
     def search(
-        self, known: list[Track], background: Background, stirred: bool, expected: bool
+        self, known: list[Track], earlier: list[Track], background: Background, stirred: bool, expected: bool
     ) -> list[Track]:
         return []
 

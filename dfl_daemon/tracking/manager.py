@@ -60,11 +60,12 @@ class TrackManager:
             track.parent = self._nearest(kin, track) if self.unseen < 0.1 else None
             self.tracks.append(track)
 
-    def find(self, search: Callable[[list[Track]], list[Track]]) -> None:
+    def find(self, search: Callable[[list[Track], list[Track]], list[Track]]) -> None:
         """Those who have only been found standing give way to a new search, and pass their ids on."""
         found = [track for track in self.loose if not (track.walked or track.signature)]
         self.tracks = [track for track in self.tracks if track not in found]
-        for track in search([track for track in self.loose if track.existence > 0.5]):
+        known = [track for track in self.loose if track.existence > 0.5]
+        for track in search(known, [track for track in found if track.counted]):
             if (old := self._nearest(found, track)) and old.apart_m(track.position_m) < p.APART_M:
                 track.id, track.counted = old.id, old.counted
                 found.remove(old)

@@ -102,7 +102,9 @@ class Movers:
         """Learns the site from those who surely walk, and lets the time pass into the trails."""
         total, movers = self._sum(), self.count()
         walkers = sum(track.moving for track in self._now if track.walked and track.id)
-        sure = walkers > max(0.9 * movers, 2 / 3)  # a long round leaves even a sure walker some chance to stop
+        sure = walkers > max(
+            0.9 * movers, 2 / 3
+        )  # a long round leaves even a sure walker some chance to stop
         if sure and 1 / 3 < (excess := self._worth / self._people(total)) < 3:
             self._scatter.learn(self._look, total, excess, movers, dt_s)
         share, wake = -math.expm1(-dt_s / p.USUAL_S), self._scatter.nothing

@@ -15,6 +15,7 @@ from dfl_daemon.tracking.track import Track
 
 MAX_FOUND = 16
 MAX_PROPOSED_ENTRIES = 20_000  # of a dictionary
+APART_M = 1.5 * p.BODY_M  # nearer than this, two columns are one wide body
 NEARBY = np.mgrid[-1:2, -1:2].reshape(2, -1).T
 
 
@@ -40,19 +41,25 @@ class Search:
         self._placer, self._scatter, self._charge = placer, scatter, charge
         self._solver, self._fixed = placer.begin(views, known), len(known)
         self._lattice = placer.model.lattice_columns(self._solver.problem)
+        self._earlier_m: Floats = np.zeros((0, 2))
         self._look = scatter.look(views.change)
         self._known = scatter.of_nodes(views.change)
         for track in known:
             self._known = self._known.plus(scatter.at(placer.cell(track)), track.size)
 
-    def people(self, expected: bool) -> list[tuple[Particles, float]]:
-        """Where each may be, and the nats that they earn."""
+    def people(self, expected: bool, earlier: list[int]) -> list[tuple[Particles, float]]:
+        """Where each may be, and the nats that they earn. The last search found people in `earlier`."""
         solver = self._solver
         solver.solve(self._lattice, p.FOUND_NATS)
         if not (cells := solver.support.cells[self._fixed :]):
             return []
         solver.refit_noise()
-        found = self._climb(cells)
+        starts = [cells]
+        if len(earlier) > 1:  # a group has many fits that are nearly as good, and the climb finds one
+            starts.append(earlier)
+            self._earlier_m = self._placer.grid.centres_m[earlier]
+        best, fewer = max(map(self._climb, starts))
+        found = {cell: best.nats - each.nats for cell, each in zip(best.cells, fewer, strict=True)}
         if expected and len(found) <= 1 and not self._fixed:
             # On a thin mesh one blocked link may be all there is, and heavy tails would explain it away.
             nats = self._evidence([])
@@ -62,8 +69,10 @@ class Search:
             found = {cell: max(*found.values(), 0, float(nats.max()) - p.FOUND_NATS) + 1}
         return [(self._cloud(cell, [each for each in found if each != cell]), found[cell]) for cell in found]
 
-    def _climb(self, cells: list[int]) -> dict[int, float]:
-        best = self._polish(self._fit(cells))
+    def _climb(self, cells: list[int]) -> tuple[Fit, list[Fit]]:
+        """The best fit that it reaches, and the same without each person in turn."""
+        near = self._apart_m(cells, self._placer.grid.centres_m[cells]) <= APART_M
+        best = self._polish(self._fit([cell for at, cell in enumerate(cells) if not near[at, :at].any()]))
         while len(best.cells) < MAX_FOUND and (cell := self._place(best.cells, best.sizes)) is not None:
             if (more := self._polish(self._fit([*best.cells, cell]))).nats <= best.nats:
                 break
@@ -72,7 +81,7 @@ class Search:
             if (less := self._polish(max(fewer))).nats <= best.nats:
                 break
             best = less
-        return {cell: best.nats - each.nats for cell, each in zip(best.cells, fewer, strict=True)}
+        return best, fewer
 
     def _polish(self, fit: Fit) -> Fit:
         cells = fit.cells.copy()
@@ -87,8 +96,7 @@ class Search:
         cells: Ints = self._lattice.cells[top[nats[top] > p.FOUND_NATS]]
         for _ in range(2):  # the proposals, and then the best one's neighbours
             cells = cells if best is None else np.append(cells, best)
-            apart_m = np.linalg.norm(grid.centres_m[cells, None] - grid.centres_m[others], axis=2)
-            if not len(cells := cells[(apart_m > 1.5 * p.BODY_M).all(axis=1)]):
+            if not len(cells := cells[(self._apart_m(cells, grid.centres_m[others]) > APART_M).all(axis=1)]):
                 break
             nats = self._nats(self._sized(base.plus(self._scatter.at(cells)), sizes)) - self._charge[cells]
             best = int(cells[nats.argmax()])
@@ -112,7 +120,8 @@ class Search:
             )
         unusual = ((sizes.drop - 1) / p.COMMON_SPREAD) ** 2 + (math.log(sizes.power) / p.OWN_SPREAD) ** 2
         nats = float(self._nats(self._sized(people, sizes))) - unusual / 2 / p.TEMPER
-        return Fit(nats - float(self._charge[cells].sum()), cells, sizes)
+        again = np.count_nonzero((self._apart_m(cells, self._earlier_m) < p.BODY_M).any(axis=0))
+        return Fit(nats - float(self._charge[cells].sum()) + again * p.FOUND_NATS / 2, cells, sizes)
 
     def _cloud(self, cell: int, others: list[int]) -> Particles:
         """It covers every spot that fits, which on a thin mesh may be a link's length."""
@@ -133,6 +142,10 @@ class Search:
         for index, cell in enumerate(others, self._fixed):
             solver.put(index, cell)
         return solver.evidence(self._lattice) + self._placer.log_prior[self._lattice.cells]
+
+    def _apart_m(self, cells: Ints | list[int], spots_m: Floats) -> Floats:
+        apart_m: Floats = np.linalg.norm(self._placer.grid.centres_m[cells, None] - spots_m, axis=2)
+        return apart_m
 
     def _nats(self, effect: Effect) -> Floats:
         return self._look.nats(effect) / p.TEMPER

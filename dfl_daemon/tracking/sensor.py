@@ -31,9 +31,12 @@ class Sensor(Protocol):
         """Moves each track and takes its reading. Gives the newcomers."""
 
     def search(
-        self, known: list[Track], background: Background, stirred: bool, expected: bool
+        self, known: list[Track], earlier: list[Track], background: Background, stirred: bool, expected: bool
     ) -> list[Track]:
-        """The people who stand beside the known ones. Unless any are `expected`, they must show plainly."""
+        """The people who stand beside the known ones. Unless any are `expected`, they must show plainly.
+
+        The last search found the `earlier` ones.
+        """
 
     def reach(self, track: Track) -> Floats:
         """[pair]: the power that a person at the track adds."""
