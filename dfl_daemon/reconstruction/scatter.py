@@ -1,5 +1,6 @@
 """How likely the links' changes are, given the bodies: their shadows add, and so do their echoes' powers."""
 
+import copy
 import math
 from typing import NamedTuple, Self
 
@@ -8,10 +9,12 @@ import numpy as np
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats, Ints
 from dfl_daemon.calibration.baseline import Baseline
+from dfl_daemon.reconstruction.log_sum import log_sum
 from dfl_daemon.reconstruction.person import PersonModel
 
 MAX_CHANNELS = 8  # that say anything new, since subcarriers fade together
 ROUNDING_DB2 = 0.15  # of whole dB, in a reading and in the level that it is held against
+CACHED_ENTRIES = 64_000  # of an array; larger ones fall out of the processor's cache
 ODD_NODE = 2.5  # times the median node's power; people raise that of the nodes near them by less
 
 
@@ -53,10 +56,23 @@ class Look:
 
     def nats(self, effect: Effect) -> Floats:
         """The log likelihood, up to a constant, of which the share that counts."""
-        variance = self.noise_db2 + effect.power_db2
-        spread = p.TAILS * variance + self._left(effect.drop_db)
-        nats: Floats = p.TEMPER * (np.log(variance) @ self._narrow - np.log(spread) @ self._wide)
+        drop_db, power_db2 = effect
+        if power_db2.size > CACHED_ENTRIES and power_db2.ndim == 2 and len(power_db2) > 1:
+            half = len(power_db2) // 2
+            drops_db = (drop_db[:half], drop_db[half:]) if drop_db.ndim == 2 else (drop_db, drop_db)
+            halves = map(Effect, drops_db, (power_db2[:half], power_db2[half:]))
+            return np.concatenate([self.nats(each) for each in halves])
+        variance = self.noise_db2 + power_db2
+        spread = p.TAILS * variance + self._left(drop_db)
+        nats: Floats = p.TEMPER * (log_sum(variance, self._narrow) - log_sum(spread, self._wide))
         return nats
+
+    def given(self, known: Effect) -> "Look":
+        """The look for what comes on top of this effect."""
+        look = copy.copy(self)
+        look._square, look._cross = self._left(known.drop_db), self._cross - known.drop_db * self._own
+        look.noise_db2 = self.noise_db2 + known.power_db2
+        return look
 
     def power_slopes(self, effect: Effect) -> tuple[Floats, Floats]:
         """For each pair, the gradient and the Fisher information of the logarithm of the effect's power."""
@@ -79,7 +95,10 @@ class Look:
         return guess
 
     def _left(self, drop_db: Floats) -> Floats:
-        left: Floats = self._square + drop_db * (drop_db * self._own - 2 * self._cross)
+        left: Floats = drop_db * self._own
+        left -= 2 * self._cross
+        left *= drop_db
+        left += self._square
         return left
 
 

@@ -87,15 +87,16 @@ class Movers:
         passing = (
             float(look.nats(others.louder(gain).noisier(self._passers_db2)).max()) if outside else -math.inf
         )
-        return Evidence(look.nats(others.plus(effects).louder(gain)) - without, level, passing - without)
+        nats = look.given(others.louder(gain)).nats(effects.louder(gain))
+        return Evidence(nats - without, level, passing - without)
 
     def clash(self, track: Track | None, spots_m: Floats) -> Floats:
         """Nats against each spot, for two bodies do not share one."""
         nats = np.zeros(spots_m.shape[:-1])
         for other in self._now:
             if other is not track and not (other.parent and track and track.id):
-                apart_m2 = ((spots_m - other.walk.position_m) ** 2).sum(axis=-1)
-                nats += other.moving * np.exp(-apart_m2 / p.BODY_M**2)
+                x_m, y_m = (spots_m - other.walk.position_m).T
+                nats += other.moving * np.exp((x_m * x_m + y_m * y_m) / -(p.BODY_M**2))
         return nats * (p.ROUND_NATS / 8)
 
     def learn(self, dt_s: float) -> None:
