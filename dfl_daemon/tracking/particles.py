@@ -28,6 +28,13 @@ class Particles:
     def velocity_mps(self) -> Floats:
         return self.weights @ self._velocity_mps
 
+    def ahead_m(self, dt_s: float, floor: Floor) -> Floats:
+        """The position after this long, or the present one if a wall is in the way."""
+        if not dt_s:
+            return self.position_m
+        there_m = self.position_m + dt_s * self.velocity_mps
+        return self.position_m if floor.blocks(self.position_m[None], there_m[None])[0] else there_m
+
     def radius_m(self) -> float:
         """That of the circle about `position_m` with 90% of the weight."""
         if self._radius_m is None:

@@ -54,12 +54,12 @@ class People:
         drift, self._taught = calibration.drift, calibration.model
         self.window = window = Window(baseline)
         self._background = Background(baseline, window, drift.offset_db if drift else None)
-        self._nodes = NodeWatch(baseline)
+        self._nodes, self._floor = NodeWatch(baseline), floor or Floor()
         self._sensor: Sensor = LoneLinks(baseline, window)
         self.grid = Grid.around(mesh.nodes_m, settings.cell_m or CELL_M)
         self._disturbances = None
         if gives_positions(mesh):
-            self._sensor = Locator(calibration, settings, floor or Floor(), window, self.grid)
+            self._sensor = Locator(calibration, settings, self._floor, window, self.grid)
             self._disturbances = Disturbances(baseline)
         self._manager = TrackManager(self._sensor.to_way_in_m)
         self._signatures = Signatures(mesh, self._background, self._sensor, self._manager)
@@ -112,7 +112,7 @@ class People:
         if not people and (self._undecided() or self._breathing.in_doubt):
             return Estimate(self._t_s, live_pairs=live, node_faults=self._faults)
         self._note_motion(people, stir)
-        targets = tuple(self._target(track) for track in people if track.particles)
+        targets = tuple(self._target(track, len(people) == 1) for track in people if track.particles)
         return Estimate(
             t_s=self._t_s,
             presence=bool(people),
@@ -283,10 +283,12 @@ class People:
     def _has_moved(self, track: Track) -> bool:
         return self._t_s - track.moved_s < p.LATELY_S
 
-    def _target(self, track: Track) -> Target:
+    def _target(self, track: Track, alone: bool) -> Target:
         assert track.particles
         vx_mps, vy_mps = (track.particles.velocity_mps * (not track.anchored)).tolist()
-        x_m, y_m = track.position_m.tolist()
+        # A round's readings are half a round old. In company, the velocity is too noisy to make up for that.
+        ahead_s = min(self.window.round_s / 2, p.EVIDENCE_S) * (alone and track.moving > 0.5)
+        x_m, y_m = track.particles.ahead_m(ahead_s, self._floor).tolist()
         # Some of the error never averages out, and most of all for someone at rest.
         least_m = p.BODY_M * (5 / 6 - track.moving / 2)
         radius_m = math.hypot(p.RADIUS_SCALE * track.particles.radius_m(), least_m)
