@@ -40,7 +40,8 @@ class Pipeline:
         self.state.take(round_, after_gap=self._is_silence(round_.t_s))
         self.last_round_s = round_.t_s
         if self.estimator:
-            self.estimator.take(replace(round_, t_s=self._bursts.place(round_.t_s)))
+            t_s = self._bursts.place(round_.t_s)
+            self.estimator.take(round_ if t_s == round_.t_s else replace(round_, t_s=t_s))
 
     def solve(self) -> Snapshot:
         """The state after the newest round. A caller that is behind may take several rounds first."""

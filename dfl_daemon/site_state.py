@@ -21,6 +21,7 @@ from dfl_drivers.rounds import Round
 
 class SiteState:
     def __init__(self, config: Config, baseline: Baseline | None) -> None:
+        self._config = config
         self._min_coverage, self._start_s = config.site.min_coverage, config.source.START_S
         self._zone_ids = [zone.id for zone in config.zones]
         self._fence, self._visits = Fence(config), Visits(config.zones, Floor.of(config))
@@ -34,7 +35,7 @@ class SiteState:
             self._liveness, self._comparison = Liveness(baseline, self._start_s), BaselineCheck(baseline)
 
     def resume(self, t_s: float, before: "SiteState") -> None:
-        """Carries on from the state under other settings."""
+        """Carries on from the state under other settings, or with another model."""
         self._monitor = before._monitor
         self.occupancy.resume(t_s, before.occupancy.held_until_s)
         self._fence.resume(before._fence)
@@ -42,6 +43,8 @@ class SiteState:
         new, old = self._baseline, before._baseline
         if new and old and new.taken_unix_s == old.taken_unix_s:
             self._liveness, self._comparison = before._liveness, before._comparison
+            if self._config == before._config:  # a new estimator takes a second to tell that nobody is there
+                self._known, self._undecided_s = before._known, before._undecided_s
 
     def take(self, round_: Round, after_gap: bool) -> None:
         if self._baseline:
@@ -106,6 +109,8 @@ class SiteState:
 
     def _with_silent_nodes(self, estimate: Estimate) -> Estimate:
         """A new estimator takes seconds to find the nodes that the one before it knew to be silent."""
+        if not self._liveness.silent_since_s:
+            return estimate
         found = {fault.node_id for fault in estimate.node_faults}
         more = [NodeFault(node, "silent") for node in self._liveness.silent_since_s if node not in found]
         return replace(estimate, node_faults=(*estimate.node_faults, *more)) if more else estimate

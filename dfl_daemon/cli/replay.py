@@ -72,7 +72,8 @@ def replay(
                 export.add(snapshot.estimate)
             try:
                 lines = _events(config, snapshot, unix_s) if events else [positions(config, snapshot, unix_s)]
-                sys.stdout.buffer.writelines(encode(line) + b"\n" for line in lines)
+                for line in lines:
+                    sys.stdout.buffer.write(encode(line) + b"\n")
             except BrokenPipeError:
                 if not export:  # which goes on after `| head` has left
                     raise

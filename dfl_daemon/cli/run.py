@@ -3,8 +3,6 @@
 import asyncio
 from pathlib import Path
 
-import scipy.optimize  # noqa: F401  The solvers import it at need, which would hold up a live round.
-
 from dfl_daemon.cli.options import ConfigOption
 from dfl_daemon.outputs.web.context import Editor
 from dfl_daemon.service import logs

@@ -31,7 +31,7 @@ class LiveShare:
             own[linked] = distance_m <= np.sort(distance_m)[:OWN_NODES][-1] + OWN_REACH_M
 
     def of_site(self, live_pairs: Bools) -> float:
-        return round(float(self._site_shares @ live_pairs), 6)
+        return round(float(self._site_shares.dot(live_pairs)) * 1e6) / 1e6
 
     def blind_zones(self, live_pairs: Bools, at_least: float) -> set[str]:
         """Links that only pass through a room do not make up for its own nodes."""

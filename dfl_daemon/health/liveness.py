@@ -29,7 +29,7 @@ class Liveness:
         if self._times_s[-1] == -math.inf:
             self._awaited_until_s = t_s + self._start_s
         self._times_s.append(t_s)
-        self._used_s[slice(None) if live_pairs is None else live_pairs] = t_s
+        np.copyto(self._used_s, t_s, where=True if live_pairs is None else live_pairs)
         if estimate.node_faults or self.silent_since_s:
             self._follow_nodes(estimate)
 
@@ -49,7 +49,8 @@ class Liveness:
 
     def cut_off(self) -> list[int]:
         """The nodes that fell silent at about the same time as another. Batteries give out one by one."""
-        since_s = self.silent_since_s
+        if not (since_s := self.silent_since_s):
+            return []
         return [
             node
             for node, own_s in sorted(since_s.items())

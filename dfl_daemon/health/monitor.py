@@ -1,6 +1,6 @@
 """Whether the mesh can be believed: its problems and signs of tampering."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from dfl_daemon.snapshot import Event, Health, ProblemCode, TamperCode
 from dfl_daemon.tracking.estimate import Estimate, NodeFault
@@ -78,6 +78,8 @@ class Monitor:
         return Health(problems, tamper, coverage)
 
     def node_events(self, estimate: Estimate) -> list[Event]:
+        if not (estimate.node_faults or self._lost):
+            return []
         lost: Mapping[int, str] = {fault.node_id: fault.kind for fault in estimate.node_faults}
         before, self._lost = self._lost, set(lost)
         events = [Event("node_back", estimate.t_s, node=node) for node in sorted(before - self._lost)]
@@ -90,5 +92,5 @@ def _of_baseline(calibrated: bool) -> dict[ProblemCode, str]:
     return {} if calibrated else {"no_baseline": NO_BASELINE}
 
 
-def _nodes(faults: Iterable[NodeFault], kind: str) -> str:
-    return ", ".join(str(fault.node_id) for fault in faults if fault.kind == kind)
+def _nodes(faults: Sequence[NodeFault], kind: str) -> str:
+    return ", ".join(str(fault.node_id) for fault in faults if fault.kind == kind) if faults else ""

@@ -8,7 +8,7 @@ from dfl_daemon.arrays import Floats, Ints
 
 MAX_WHOLE_ENTRIES = 8_000_000
 MAX_KEPT_ENTRIES = 3_000_000  # of a larger dictionary: about what ten walkers use in a second
-BLOCK_ENTRIES = 200_000  # are worked out at a time
+BLOCK_ENTRIES, BLOCK_CELLS = 30_000, 20  # the more of these is worked out at a time
 
 Cells = Ints | Sequence[int] | int
 Formula = Callable[[Ints], Floats]  # from some cells to their atoms, as [cell, row]
@@ -84,5 +84,5 @@ def worked_out(formula: Formula, cells: Ints, rows: int) -> Floats:
 
 
 def in_blocks(cells: Ints, rows: int) -> list[Ints]:
-    step = max(1, BLOCK_ENTRIES // rows)
+    step = max(BLOCK_CELLS, BLOCK_ENTRIES // rows)
     return [cells[start : start + step] for start in range(0, len(cells), step)]

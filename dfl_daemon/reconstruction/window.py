@@ -38,6 +38,9 @@ class Window:
         self.length = max(1, round(p.WINDOW_S / max(baseline.round_s, p.WINDOW_S / MAX_ROUNDS)))
         self.round_s = baseline.round_s  # the ring's pace of late
         self._gain = NEPER_DB * baseline.fade
+        # The bounds are arrays, which NumPy compares twice as fast as it does numbers.
+        self._most_nepers = np.log1p(MAX_CHANGE_DB / self._gain)
+        self._least = np.full_like(self._gain, -MAX_CHANGE_DB)
         self._empty_deviation = p.QUIET_DB2 + np.nan_to_num(
             self._band_power(baseline.fade * baseline.noise_db)
         )
@@ -53,8 +56,15 @@ class Window:
 
     def take(self, t_s: float, change_db: Floats) -> bool:
         """Adds a round's readings less the empty level. False if it does not follow on from the last."""
-        step_s, self._t_s = t_s - self._t_s, t_s
-        late = step_s > max(GAP_S, GAP_ROUNDS * self.round_s)
+        return self.slide(t_s, self.amplitude(change_db))
+
+    def follows(self, t_s: float) -> bool:
+        """Whether a round at this time would come without a gap."""
+        return t_s - self._t_s <= max(GAP_S, GAP_ROUNDS * self.round_s)
+
+    def slide(self, t_s: float, change: Floats) -> bool:
+        """The same as `take`, for the change's amplitude."""
+        late, step_s, self._t_s = not self.follows(t_s), t_s - self._t_s, t_s
         # One late round ends a gap. Two alike in a row are a ring that has slowed.
         follows = not late or self._late_s / 1.5 < step_s < 1.5 * self._late_s
         self._late_s = step_s if late else 0.0
@@ -66,19 +76,18 @@ class Window:
             self._usual_rounds = 0
         if len(self._changes) >= self.length:
             leaving = self._changes[-self.length]
-            self._earlier = np.where(np.isnan(leaving), self._earlier, leaving)
+            np.copyto(self._earlier, leaving, where=np.isfinite(leaving))
             self._lately = _blend(self._lately, leaving, math.exp(-self.round_s / p.LATELY_S))
             self._usual_rounds += 1
             kept = min(math.exp(-self.round_s / p.USUAL_S), 1 - 1 / self._usual_rounds)
             self.usual = _blend(self.usual, leaving, kept)
-        self._changes.append(self.amplitude(change_db))
-        self.now = mean_heard(list(self._changes)[-self.length :])
+        self._changes.append(change)
+        self.now = mean_heard(list(self._changes)[-self.length :]) if self.length > 1 else change
         return follows
 
     def amplitude(self, change_db: Floats) -> Floats:
-        change = self._gain * np.expm1(np.minimum(change_db, 60) / NEPER_DB)
-        capped: Floats = np.minimum(np.maximum(change, -MAX_CHANGE_DB), MAX_CHANGE_DB)
-        return capped
+        change: Floats = self._gain * np.exp(np.minimum(change_db / NEPER_DB, self._most_nepers)) - self._gain
+        return np.maximum(change, self._least, out=change)
 
     def shift(self, by_db: Floats) -> None:
         """The empty level has jumped by this much, which must not read as motion."""
@@ -92,12 +101,19 @@ class Window:
 
     def step(self) -> Floats | None:
         """The change over two windows, or over one round of a slow ring."""
-        lag = self.length * (2 if self.round_s * self.length < 1.5 * p.WINDOW_S else 1)
+        lag = self._lag()
         if not (before := list(self._changes)[: -min(lag, max(len(self._changes) - self.length, 1))]):
             return None
         then = mean_heard(before[-self.length :])
         # A sender that is slower than the rounds is compared with its own last reading.
         return self.now - np.where(np.isnan(then), self._earlier, then)
+
+    def next_step(self, change: Floats) -> Floats:
+        """What a round with this amplitude would bring to the step."""
+        return change - self._changes[-min(self._lag(), len(self._changes))]
+
+    def _lag(self) -> int:
+        return self.length * (2 if self.round_s * self.length < 1.5 * p.WINDOW_S else 1)
 
     def views(self, at_rest: Floats | float = 0.0, mean: Floats | None = None) -> Views:
         """`at_rest` is the amplitude of all that is known to be there, which the views leave out.
@@ -119,8 +135,10 @@ class Window:
 
 
 def _blend(mean: Floats, new: Floats, kept: float) -> Floats:
-    blended = new + kept * (mean - new)
-    return np.where(np.isnan(blended), np.fmax(new, mean), blended)
+    blended = mean - new
+    blended *= kept
+    blended += new
+    return np.fmax(new, mean, out=blended, where=np.isnan(blended))
 
 
 def mean_heard(changes: list[Floats]) -> Floats:

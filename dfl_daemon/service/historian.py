@@ -54,7 +54,7 @@ class Historian:
         self._reads: deque[Input] = deque(maxlen=MAX_UNTAKEN_READS)
         self._drifts: deque[tuple[float, DriftState]] = deque(maxlen=round(BEFORE_S / DRIFT_EVERY_S) + 2)
         self._tail: TailWriter | None = None
-        self._writing = asyncio.Lock()
+        self._writing, self._started = asyncio.Lock(), asyncio.Event()
         self._clock_ms = now_ms()
         self.active = self._closed = False
 
@@ -70,6 +70,7 @@ class Historian:
             group.create_task(self._keep_drifts())
             group.create_task(self._keep_writing())
             while True:
+                await self._started.wait()  # a site without history need not wake for it
                 await asyncio.sleep(TICK_S)
                 self.tick()
 
@@ -182,6 +183,7 @@ class Historian:
 
     def _start(self) -> None:
         self.active, self._clock_ms = True, now_ms()
+        self._started.set()
         self._journal.interrupt(self._clock_ms)
         self._journal.begin("daemon", "running")
         if not self._tail:

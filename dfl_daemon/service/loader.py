@@ -1,6 +1,7 @@
 """Builds a pipeline from the settings and the store, at the start and at each reload."""
 
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 
 from dfl_daemon.calibration.drift import DriftState
@@ -81,4 +82,8 @@ def load(config: Config, before: Loaded | None = None, drift: DriftState | None 
         return Loaded(Pipeline(config, None), str(error), None)
     if calibration and drift and drift.baseline_unix_s == calibration.baseline.taken_unix_s:
         calibration = replace(calibration, drift=drift)
+    if config.reconstruction.solver == "laplace" or config.reconstruction.method == "paper":
+        # These import SciPy at need, which would hold up a first entrant. The default saves its 35 MB.
+        for name in ("scipy.linalg", "scipy.special"):
+            import_module(name)
     return Loaded(Pipeline(config, calibration), None, inputs)

@@ -17,6 +17,9 @@ from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.outputs.report import Phase, Report
 from dfl_daemon.pipeline import Pipeline
 from dfl_daemon.service.meter import Meter
+from dfl_daemon.service.pace import Pace
+from dfl_daemon.site.config import Config
+from dfl_daemon.site.ring_settings import RingSource
 from dfl_daemon.snapshot import Event, EventType, Health, Snapshot
 from dfl_daemon.sources.live import make_decoder
 from dfl_daemon.tracking.estimate import Estimate
@@ -48,7 +51,7 @@ class Worker:
         self._start_s = time.monotonic()
         self._inbox: queue.SimpleQueue[Input | Callable[[], None]] = queue.SimpleQueue()
         self._room = threading.Semaphore(MAX_QUEUED_READS)
-        self._meter = Meter()
+        self._meter, self._pace = Meter(), _pace_of(pipeline.config)
         self._events: list[Event] = []
         self._port_problems: dict[int, str] = {}
         self._solver_problem: str | None = None
@@ -66,8 +69,11 @@ class Worker:
         self._running = False
 
     def on_bytes(self, stream: int, monotonic_s: float, data: bytes) -> None:
+        """Holds the reader's thread back until the round is nearly over."""
         self._room.acquire()
         self._inbox.put(Input(Kind.BYTES, stream, monotonic_s - self._start_s, data))
+        if pause_s := self._pace.pause_s(self.now_s()):
+            time.sleep(pause_s)
 
     def on_state(self, stream: int, problem: str | None) -> None:
         if problem is None:
@@ -107,6 +113,7 @@ class Worker:
         self._unsolved = 0
         if before.config.wiring() != pipeline.config.wiring():
             self.decoder, self._meter = make_decoder(pipeline.config), Meter()
+            self._pace = _pace_of(pipeline.config)
             self.input_taps.clear()
             self.capture = None
             self._port_problems.clear()
@@ -164,6 +171,7 @@ class Worker:
             if self.capture:
                 self.capture.add(round_)
             self._meter.counts["rounds"] += 1
+            self._pace.note_round(round_.t_s)
             self._unsolved += 1
             self.pipeline.take(round_)
 
@@ -210,3 +218,7 @@ class Worker:
             self._port_problems[stream] = problem
         elif self._port_problems.pop(stream, None):
             self._reconnected_s = self.now_s()
+
+
+def _pace_of(config: Config) -> Pace:
+    return Pace(config.source.timeout_s if isinstance(config.source, RingSource) else 0.0)

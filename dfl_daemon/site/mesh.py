@@ -52,20 +52,24 @@ class Mesh:
 
     def fold(self, values: Floats) -> Floats:
         """The mean of [link, channel] values for each pair, or NaN if it has none."""
-        heard = np.isfinite(values)
-        total = np.bincount(self.pair_of_link, np.where(heard, values, 0).sum(axis=1))
-        count = np.bincount(self.pair_of_link, heard.sum(axis=1))
+        if values.shape[1] == 1:
+            return self.fold_channels(values[:, 0].astype(float))
+        heard, ones = np.isfinite(values), np.ones(values.shape[1])  # a product is quicker than a short sum
+        total = np.bincount(self.pair_of_link, np.where(heard, values, 0).dot(ones))
+        count = np.bincount(self.pair_of_link, heard.dot(ones))
         return total / np.where(count > 0, count, np.nan)
 
     def pairs_heard(self, values: Floats) -> Bools:
         """[pair]: whether it has any [link, channel] value."""
-        one_way, other_way = np.logical_or.reduce(np.isfinite(values), axis=1)[self._links_of_pair]
-        heard: Bools = one_way | other_way
+        some = np.isfinite(values)
+        ways = (some.any(axis=1) if some.shape[1] > 1 else some).take(self._links_of_pair)
+        heard: Bools = ways[0] | ways[1]
         return heard
 
     def fold_channels(self, values: Floats) -> Floats:
         """The same for each channel: [pair, channel]."""
-        one_way, other_way = values[self._links_of_pair]
+        ways = values.take(self._links_of_pair, axis=0)
+        one_way, other_way = ways[0], ways[1]
         mean: Floats = (np.fmin(one_way, other_way) + np.fmax(one_way, other_way)) / 2
         return mean
 

@@ -4,13 +4,15 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from dfl_daemon.disk import locked, make_folder, replace_file, write_atomically, writing
 from dfl_daemon.errors import DflError
 from dfl_daemon.site.config import Config, Draft, config_of
-from dfl_daemon.site.editing import Changes, edited
 from dfl_daemon.site.site_file import parse_tables, read_bytes
+
+if TYPE_CHECKING:
+    from dfl_daemon.site.editing import Changes
 
 VERSIONS, MAX_VERSIONS = "site-files", 20  # a folder in the site's state
 
@@ -44,7 +46,9 @@ class SiteText:
     def config(self, kind: type[Config] = Draft) -> Config:
         return config_of(self.path, self.tables(), kind)
 
-    def changed(self, changes: Changes) -> "SiteText":
+    def changed(self, changes: "Changes") -> "SiteText":
+        from dfl_daemon.site.editing import edited  # a daemon that only reads does without tomlkit
+
         self.tables()
         return SiteText(self.path, edited(self.data.decode("utf-8-sig"), changes).encode())
 

@@ -207,18 +207,19 @@ def _decode(events: Iterator[Input], config: Config, skipped: Counter[str], cloc
     """The decoder gets the very times that it got live, so that it rounds them in the same way."""
     decoder, streams = make_decoder(config), config.source.streams
     first_s = zero_unix_s = None
+    clock_kind = Kind.CLOCK.value
     try:
         for event in events:
             if event.stream >= streams:
                 skipped["damaged_records"] += 1
                 continue
-            if event.kind == Kind.CLOCK:
+            if event.kind == clock_kind:
                 zero_unix_s = maybe_zero_unix_s(event)
             elif first_s is None and event.kind == Kind.BYTES:
                 first_s = event.t_s
             for round_ in event.give_to(decoder):
                 clock.zero_unix_s = None if zero_unix_s is None else zero_unix_s + (first_s or 0.0)
-                yield replace(round_, t_s=round_.t_s - (first_s or 0.0))
+                yield Round(round_.t_s - (first_s or 0.0), round_.channels, round_.level_db)
     finally:
         counters = decoder.counters()
         skipped.update({cause: counters[cause] for cause in counters.keys() - {"bytes", "packets"}})

@@ -23,10 +23,7 @@ class Background:
         self.at_rest_db = self.at_rest = self._zeros  # in dB, and as the window has it
         self._total_db = self._weight = self._zeros
         self.rounds = 0  # since the mean began
-
-    @property
-    def expected_db(self) -> Floats:
-        return self._baseline.level_db + self.offset_db + self.at_rest_db
+        self._expect()
 
     @property
     def mean_db(self) -> Floats:
@@ -43,11 +40,13 @@ class Background:
         far = np.count_nonzero(np.abs(self.offset_db) > FAR_GONE_DB)
         return bool(far > np.count_nonzero(np.isfinite(self._baseline.level_db)) / 2)
 
-    def average(self, change_db: Floats, dt_s: float) -> None:
-        heard, kept = np.isfinite(change_db), math.exp(-dt_s / p.SETTLE_S)
-        self._total_db = kept * self._total_db + np.where(heard, change_db, 0)
-        self._weight = kept * self._weight + heard
-        self.rounds += 1
+    def average(self, change_db: Floats, round_s: float, rounds: int = 1) -> None:
+        """The change may be the mean of several rounds."""
+        kept = math.exp(-round_s / p.SETTLE_S)
+        heard, weight = np.isfinite(change_db), np.float32(sum(kept**age for age in range(rounds)))
+        self._total_db = kept**rounds * self._total_db + np.where(heard, change_db, 0) * weight
+        self._weight = kept**rounds * self._weight + heard * weight
+        self.rounds += rounds
 
     def restart_average(self) -> None:
         self._total_db, self._weight, self.rounds = self._zeros, self._zeros, 0
@@ -66,6 +65,7 @@ class Background:
         self.at_rest_db = sum((np.where(np.isnan(each), 0, each) for each in signatures_db), self._zeros)
         at_rest = self._window.amplitude(self.at_rest_db)
         self.at_rest = np.where(np.isnan(at_rest), 0, at_rest)
+        self._expect()
 
     def shares(self, signatures_db: Sequence[Floats], change_db: Floats) -> tuple[Floats, Floats]:
         """How much of each signature is in the change, and how much of it the heard links could show.
@@ -88,3 +88,7 @@ class Background:
     def _move(self, by_db: Floats) -> None:
         self.offset_db = self.offset_db + by_db
         self._total_db = self._total_db - by_db * self._weight
+        self._expect()
+
+    def _expect(self) -> None:
+        self.expected_db: Floats = self._baseline.level_db + self.offset_db + self.at_rest_db

@@ -19,6 +19,8 @@ class NodeWatch:
     def __init__(self, baseline: Baseline) -> None:
         self._mesh = mesh = baseline.mesh
         self._ends = mesh.incidence.T * baseline.heard_pairs  # [slot, pair]
+        self._touches = np.ascontiguousarray(mesh.incidence[mesh.pair_of_link].T)  # [slot, link]
+        self._any_unheard = False
         self._linked = self._ends.any(axis=1)
         self._unheard_s, self._changed_s = np.zeros((2, len(mesh.node_ids)))
         self._silent, self._changed = np.zeros((2, len(mesh.node_ids)), bool)
@@ -27,21 +29,33 @@ class NodeWatch:
         self.sound_pairs: Bools = np.ones(len(mesh.pairs), bool)
         self.changed_links: Bools | None = None
 
-    def hear(self, left_db: Floats, round_s: float) -> None:
-        """For each round: what the background leaves over."""
-        heard = np.zeros_like(self._silent)
-        heard[self._mesh.links[np.isfinite(left_db).any(axis=1)]] = True
-        self._unheard_s = np.where(heard, 0, self._unheard_s + round_s * self._linked)
-        self._silent = self._unheard_s > max(SILENT_S, SILENT_ROUNDS * round_s)
+    def hear(self, heard: Bools, round_s: float) -> None:
+        """For each round: which links were, on each channel."""
+        unheard = self._touches.dot(heard.any(axis=1) if heard.shape[1] > 1 else heard[:, 0]) == 0
+        if np.count_nonzero(unheard) or self._any_unheard:
+            self._unheard_s = np.where(unheard, self._unheard_s + round_s * self._linked, 0)
+            self._any_unheard = bool(unheard.any())
+            silent = self._unheard_s > max(SILENT_S, SILENT_ROUNDS * round_s)
+            if (silent != self._silent).any():
+                self._silent = silent
+                self._conclude()
+
+    def follow(self, left_db: Floats, dt_s: float) -> None:
+        """What the background leaves over shows when a changed node is as it was."""
         if self.changed_links is not None:
-            self._left_db += np.nan_to_num(left_db - self._left_db) * min(round_s / p.SETTLE_S, 1)
+            self._left_db += np.nan_to_num(left_db - self._left_db) * min(dt_s / p.SETTLE_S, 1)
             self._changed &= self._of_nodes_db(self._left_db) > CHANGED_DB / 2
-            self._changed_s = (self._changed_s + round_s) * self._changed
-        if self.faults or self.changed_links is not None or self._silent.any():
+            self._changed_s = (self._changed_s + dt_s) * self._changed
             self._conclude()
 
     def judge(self, mean_db: Floats, people_m: Floats) -> None:
         """For a lasting change in a quiet room. `people_m` has those who are more than a node's doing."""
+        # Half of a changed node's pairs are off, each in at least one direction.
+        off, known = (
+            self._touches.dot(each.any(axis=1)) for each in (np.abs(mean_db) > CHANGED_DB, mean_db < np.inf)
+        )
+        if not (4 * off >= np.maximum(known, MIN_PAIRS)).any():
+            return
         node_db = self._of_nodes_db(mean_db)
         odd = node_db > max(CHANGED_DB, CHANGED_RATIO * np.sort(node_db)[len(node_db) // 2])
         odd &= ~(np.linalg.norm(self._mesh.nodes_m[:, None] - people_m, axis=2) < 1.5 * p.NEAR_NODE_M).any(

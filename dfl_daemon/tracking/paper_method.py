@@ -45,7 +45,7 @@ class PaperMethod:
     def take(self, round_: Round) -> None:
         self._t_s = round_.t_s
         self._drops_db.append(self._baseline.level_db - on_channels(round_, self._baseline.channels))
-        self._nodes.hear(self._drops_db[-1], self._baseline.round_s)
+        self._nodes.hear(np.isfinite(self._drops_db[-1]), self._baseline.round_s)
 
     def _y(self) -> Floats:
         """The mean drop in dB, as [task, pair]. MBCS has a task for each channel."""

@@ -6,13 +6,13 @@ from functools import cached_property, partial
 import numpy as np
 
 from dfl_daemon import parameters as p
-from dfl_daemon.arrays import Floats
+from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.capture import on_channels
 from dfl_daemon.calibration.drift import DriftState
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction.atoms import Atoms
 from dfl_daemon.reconstruction.person import PersonModel
-from dfl_daemon.reconstruction.window import Window
+from dfl_daemon.reconstruction.window import Window, mean_heard
 from dfl_daemon.site.floor import Floor
 from dfl_daemon.site.grid import CELL_M, Grid
 from dfl_daemon.site.mesh import Mesh
@@ -23,6 +23,7 @@ from dfl_daemon.tracking.disturbances import Disturbances
 from dfl_daemon.tracking.estimate import Estimate, NodeFault, Target
 from dfl_daemon.tracking.locator import Locator
 from dfl_daemon.tracking.lone_links import LoneLinks
+from dfl_daemon.tracking.lull import LULL_S, Lull
 from dfl_daemon.tracking.manager import DOUBT, TrackManager
 from dfl_daemon.tracking.nodes import NodeWatch
 from dfl_daemon.tracking.sensor import Sensor
@@ -76,26 +77,78 @@ class People:
         self._t_s = self._seeing_s = self._unsolved_s = self._quiet_s = self._looked_s = 0.0
         self._newest_id, self._search_s = 0, 0.0
         self._settled, self._looking, self._stale = False, True, False
+        self._lull = Lull(baseline)
+        self._steady: Estimate | None = None  # the last, while only a change in the readings could alter it
 
     def take(self, round_: Round) -> None:
-        background, round_s = self._background, self.window.round_s
         self._breathing.take(round_.t_s, level_db := on_channels(round_, self._baseline.channels))
-        clean_db: Floats = level_db - background.expected_db
-        self._left_db = clean_db
-        if self._disturbances:
-            clean_db = self._disturbances.remove(round_.t_s, self._left_db)
-        self._nodes.hear(self._left_db, round_s)
-        if (changed := self._nodes.changed_links) is not None:
-            self._left_db[changed] = clean_db[changed] = np.nan
-        self._change_db = clean_db + background.at_rest_db
-        if not self.window.take(round_.t_s, self._change_db):
-            self._look_again(gap=True)
-        background.average(self._change_db, round_s)
-        self._t_s, self._unsolved_s = round_.t_s, self._unsolved_s + self.window.round_s
+        if self._steady and self._gathers(round_.t_s, level_db):
+            return
+        if self._lull:
+            self._solve()
+        self._steady, round_s = None, self.window.round_s
+        self._nodes.hear(np.isfinite(left_db := level_db - self._background.expected_db), round_s)
+        self._clean(round_.t_s, left_db, round_s)
+        self._slide(round_.t_s, self.window.amplitude(self._change_db))
+        self._background.average(self._change_db, round_s)
 
     def solve(self) -> Estimate:
+        if self._steady and self._lull and self._unsolved_s < LULL_S:
+            live = self._live_pairs()
+            if self._nodes.faults == self._faults and np.count_nonzero(live) >= self._needed:
+                self._seeing_s = self._t_s
+                return self._steady.at(self._t_s, live)
+        return self._solve()
+
+    def _gathers(self, t_s: float, level_db: Floats) -> bool:
+        """Whether the round can wait in the lull. Only the window and the watch for silence need each one."""
+        background, left_db = self._background, level_db - self._background.expected_db
+        change = self.window.amplitude(left_db + background.at_rest_db)
+        if not (
+            self.window.follows(t_s)
+            and self._lull.admits(change - background.at_rest, self.window.next_step(change))
+        ):
+            return False
+        self._lull.gather(left_db)
+        self._nodes.hear(np.isfinite(change), self.window.round_s)
+        self._slide(t_s, change)
+        return True
+
+    def _clean(self, t_s: float, left_db: Floats, dt_s: float) -> None:
+        """Takes out of the readings what no body does."""
+        clean_db = self._disturbances.remove(t_s, left_db) if self._disturbances else left_db
+        self._nodes.follow(left_db, dt_s)
+        if (changed := self._nodes.changed_links) is not None:
+            left_db[changed] = clean_db[changed] = np.nan
+        self._left_db, self._change_db = left_db, clean_db + self._background.at_rest_db
+
+    def _slide(self, t_s: float, change: Floats) -> None:
+        if not self.window.slide(t_s, change):
+            self._look_again(gap=True)
+        self._t_s, self._unsolved_s = t_s, self._unsolved_s + self.window.round_s
+
+    def _live_pairs(self) -> Bools:
+        return self._mesh.pairs_heard(self.window.now) & self._nodes.sound_pairs
+
+    def _solve(self) -> Estimate:
+        if gathered := self._lull.end():
+            self._clean(self._t_s, mean_heard(gathered), len(gathered) * self.window.round_s)
+            self._background.average(self._change_db, self.window.round_s, len(gathered))
+        estimate = self._estimate()
+        # Breathing and lone links are read from changes far below those that a lull admits.
+        steady = (
+            self._settled and self._quiet_s > p.DRIFT_S and self._disturbances and not self._baseline.spectra
+        )
+        self._steady = (
+            estimate
+            if steady and estimate.presence is not None and self._nodes.changed_links is None
+            else None
+        )
+        return estimate
+
+    def _estimate(self) -> Estimate:
         dt_s, self._unsolved_s = min(max(self._unsolved_s, 1e-3), MAX_STEP_S), 0.0
-        live = self._mesh.pairs_heard(self.window.now) & self._nodes.sound_pairs
+        live = self._live_pairs()
         if self._nodes.faults != self._faults:
             self._faults, hidden = self._nodes.faults, self._hidden
             self._hidden_m, self._hidden = self._sensor.hidden_m(self._nodes.sound_pairs)
@@ -148,11 +201,13 @@ class People:
     def clear(self) -> None:
         self._manager.clear()
         self._settled = self._looking = False
+        self._steady = None
 
     def take_for_thing(self, target_id: int) -> bool:
         """False if there is no such target."""
         tracks = [track for track in self._manager.people if track.id == target_id]
         self._manager.make_things(tracks)
+        self._steady = None
         return bool(tracks)
 
     def drift(self) -> DriftState:

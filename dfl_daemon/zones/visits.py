@@ -50,6 +50,8 @@ class Fence:
 
     def apply(self, estimate: Estimate) -> Estimate:
         t_s, targets = estimate.t_s, estimate.targets
+        if not (targets or self._exclusions.since_s or (self._boundary and self._boundary.since_s)):
+            return estimate
         dropped = {track for track, _ in self._exclusions.update(t_s, targets)}
         if self._boundary:
             within = {track for track, _ in self._boundary.update(t_s, targets)}
@@ -76,6 +78,8 @@ class Visits:
 
     def update(self, t_s: float, targets: Sequence[Target]) -> tuple[dict[int, list[str]], list[Event]]:
         """The zones of each track, and what changed."""
+        if not (targets or self._open or self._stays.since_s):
+            return {}, []
         zones_of_track: dict[int, list[str]] = {target.id: [] for target in targets}
         now: dict[tuple[int, str | None], bool] = {(track, None): False for track in zones_of_track}
         strength = {target.id: target.strength for target in targets}

@@ -25,6 +25,7 @@ from dfl_drivers.errors import DriverError
 MAX_LINE_CELLS = 1_100_000
 MAX_LINE_CHARACTERS = 8 << 20
 
+_NUMBER_STARTS = "-0123456789"
 _QUOTED = re.compile(r'"[^"]*"')
 _SPACED_DECIMAL_COMMAS = re.compile(r"\s*-?\d+(,\d+)?( +-?\d+(,\d+)?)+\s*")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
@@ -32,10 +33,28 @@ _COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's #V
 _UNIT = re.compile(r"[# ]*(.*?)\s*(?:[(\[](.*)[)\]]|_(m|s))?")
 
 
-class Row(NamedTuple):
-    line: int  # from 1
-    cells: list[str]
-    delimiter: str
+class Row:
+    """A line, which is split only if its cells are asked for."""
+
+    def __init__(self, line: int, text: str) -> None:
+        self.line, self.text = line, text  # `line` counts from 1
+        self._parts: tuple[list[str], str] | None = None
+
+    @property
+    def cells(self) -> list[str]:
+        return (self._parts or self._split())[0]
+
+    @property
+    def delimiter(self) -> str:
+        return (self._parts or self._split())[1]
+
+    def _split(self) -> tuple[list[str], str]:
+        cells, _ = self._parts = _split(self.text.replace("# ", "#", 1))  # so that a header may be a comment
+        if len(cells) > MAX_LINE_CELLS:
+            raise DriverError(f"line {self.line} has more than the limit of {MAX_LINE_CELLS:,} cells")
+        while cells and not cells[-1].strip():
+            cells.pop()
+        return self._parts
 
 
 class Record(NamedTuple):
@@ -49,7 +68,7 @@ def read_rows(file: BinaryIO) -> Iterator[Row]:
 
 
 def _without_comments(rows: Iterable[Row]) -> Iterator[Row]:
-    return (row for row in rows if not _COMMENT.match(row.cells[0]))
+    return (row for row in rows if row.text[0] in _NUMBER_STARTS or not _COMMENT.match(row.cells[0]))
 
 
 def _rows(file: BinaryIO) -> Iterator[Row]:
@@ -57,19 +76,17 @@ def _rows(file: BinaryIO) -> Iterator[Row]:
     for line, content in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), start=1):
         if len(content) == MAX_LINE_CHARACTERS:
             raise DriverError(f"line {line} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters")
-        cells, delimiter = _split(content.replace("# ", "#", 1))  # so that a header may be a comment
-        if len(cells) > MAX_LINE_CELLS:
-            raise DriverError(f"line {line} has more than the limit of {MAX_LINE_CELLS:,} cells")
-        while cells and not cells[-1].strip():
-            cells.pop()
-        if cells:
-            yield Row(line, cells, delimiter)
+        row = Row(line, content)
+        if (content[0] in _NUMBER_STARTS and len(content) < MAX_LINE_CELLS) or row.cells:
+            yield row
 
 
 def _split(content: str) -> tuple[list[str], str]:
     """Each line shows its own delimiter, so a title's punctuation cannot mislead."""
-    unquoted = _QUOTED.sub("", content).strip()
-    delimiter = next((mark for mark in ";\t,|" if mark in unquoted), " ")
+    unquoted = (_QUOTED.sub("", content) if '"' in content else content).strip()
+    for delimiter in ";\t,| ":
+        if delimiter in unquoted:
+            break
     if delimiter == "\t" and ",\t" in unquoted:
         delimiter = ","
     elif delimiter == "," and _SPACED_DECIMAL_COMMAS.fullmatch(unquoted):
@@ -84,10 +101,23 @@ def _split(content: str) -> tuple[list[str], str]:
     return content.split(None if delimiter == " " else delimiter, MAX_LINE_CELLS), delimiter
 
 
+class _Floats(dict[str, float]):
+    """A log repeats a few short readings, and looking one up takes a sixth of the time of reading it."""
+
+    def __missing__(self, cell: str) -> float:
+        value = float(cell)
+        if len(cell) < 5 and len(self) < 4096:
+            self[cell] = value
+        return value
+
+
+_float = _Floats().__getitem__
+
+
 def maybe_numbers(cells: Sequence[str]) -> list[float] | None:
     """The cells' values, with NaN for an empty one, or None if any is text."""
     try:
-        return list(map(float, cells))
+        return list(map(_float, cells))
     except ValueError:
         pass
     try:

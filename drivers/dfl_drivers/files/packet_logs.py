@@ -7,10 +7,12 @@ is left out.
 """
 
 import math
+import struct
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +31,10 @@ TRIAL_ROWS = 500  # a file that does not fit the site is refused after this many
 SNIFFED_CHARACTERS = 1 << 22
 LINK_TABLE_LOST_ABOVE_DBM = -10
 _OWN_COLUMN_MARKS = (0, -45, 127)  # -45 dBm is the CC2420's raw 0
+_UNHEARD = np.array(np.nan)
+_CHANNEL_KEYS = tuple(map(str, range(MAX_CHANNELS)))
+
+Values = TypeVar("Values")
 
 
 class Tally:
@@ -40,9 +46,11 @@ class Tally:
         self._examples: dict[str, str] = {}
         self.used = 0
 
-    def numbers(self, rows: Iterable[Row]) -> Iterator[tuple[Row, list[float]]]:
+    def numbers(
+        self, rows: Iterable[Row], read: Callable[[Row], Values | None]
+    ) -> Iterator[tuple[Row, Values]]:
         for row in rows:
-            if values := maybe_numbers(row.cells):
+            if (values := read(row)) is not None:
                 yield row, values
             elif self.used or _mostly_numbers(row.cells[:20]):
                 self.skip(row, "not_numbers", "it holds text where numbers belong")
@@ -95,9 +103,9 @@ def read_packet_csv(
     slots: dict[float, int] = {node_id: slot for slot, node_id in enumerate(node_ids)}
     assembler = RoundAssembler(nodes, lambda readings: _to_dbm(np.frombuffer(readings), rss), TIMEOUT_S)
     tally, clock, within_second = Tally(skipped), SteadyClock(DAY_S, JITTER_S), WithinSecond()
-    widths = {nodes + 4, nodes + 5}
+    widths, pack = {nodes + 4, nodes + 5}, struct.Struct(f"{nodes}d").pack
     whole_seconds, last_own = True, math.nan
-    for row, values in tally.numbers(rows):
+    for row, values in tally.numbers(rows, lambda row: maybe_numbers(row.cells)):
         if len(values) not in widths:
             expected = " or ".join(map(str, sorted(widths)))
             tally.skip(row, "wrong_width", f"it has {len(values)} cells, and {nodes} nodes make {expected}")
@@ -111,7 +119,7 @@ def read_packet_csv(
             tally.skip(
                 row, "wrong_slot", f"node {values[0]:g} heard itself: check the ids and order of [[nodes]]"
             )
-        elif rss is None and any(0 < reading < 127 for reading in readings):
+        elif rss is None and [reading for reading in readings if 0.0 < reading < 127.0]:
             tally.skip(row, "not_dbm", "its readings are not dBm: name their encoding in [source] rss")
         elif (stamp_s := _maybe_time_of_day(*values[nodes + 1 :])) is None:
             tally.skip(row, "bad_time", f"it does not end in a time of day: are there {nodes} nodes?")
@@ -122,7 +130,7 @@ def read_packet_csv(
             if tally.used == 2:  # the first row may have been cut
                 widths = {len(values)}
             whole_seconds = whole_seconds and len(values) == nodes + 4 and stamp_s.is_integer()
-            packet = (slot, np.array(readings).tobytes(), ONLY_CHANNEL)
+            packet = (slot, pack(*readings), ONLY_CHANNEL)
             yield from assembler.add(within_second.time(t_s) if whole_seconds else t_s, [packet])
     if crossed := assembler.counts["two_rings"]:
         skipped["two_rings"] += crossed
@@ -151,8 +159,8 @@ def read_link_table(
     links = nodes * (nodes - 1)
     tally, clock = Tally(skipped), RoundClock()
     last_s = -math.inf
-    for row, values in tally.numbers(rows):
-        *readings, stamp = values
+    for row, values in tally.numbers(rows, _maybe_array):
+        readings, stamp = values[:-1], float(values[-1])
         found, rest = divmod(len(readings), links)
         if rest or not found or channels not in (None, found):
             fit = (
@@ -164,17 +172,27 @@ def read_link_table(
             continue
         if found > MAX_CHANNELS:
             raise DriverError(f"line {row.line} holds {found} channels, and the limit is {MAX_CHANNELS}")
-        with np.errstate(over="ignore"):
-            level_db = np.array(readings, np.float32).reshape(found, links).T.copy()
-        level_db[(level_db > LINK_TABLE_LOST_ABOVE_DBM) | (level_db < WEAKEST_DBM)] = np.nan
+        heard = (readings <= LINK_TABLE_LOST_ABOVE_DBM) & (readings >= WEAKEST_DBM)
+        level_db = np.where(heard, readings, _UNHEARD).reshape(found, links).T.astype(np.float32, "C")
         if not clock.is_plain(stamp):
             given = row.cells[-1].strip()[:40]
             tally.skip(row, "bad_time", f"{given} is not a plain time in milliseconds, or in epoch seconds")
         elif (t_s := clock.maybe_time(stamp)) is None:
             tally.skip(row, "time_went_back", "its time is before that of the row above")
-        elif np.isnan(level_db).all():
+        elif not np.count_nonzero(heard):
             tally.skip(row, "nothing_heard", "it holds no reading in dBm")
         else:
             tally.used += 1
             channels, last_s = found, max(t_s, last_s + MIN_STEP_S)
-            yield Round(last_s, tuple(map(str, range(found))), level_db)
+            yield Round(last_s, _CHANNEL_KEYS[:found], level_db)
+
+
+def _maybe_array(row: Row) -> NDArray[np.number] | None:
+    """NumPy reads a plain row of whole numbers without a string for each cell."""
+    marks = row.text.encode().translate(None, b"-0123456789\n")
+    if marks and marks[0] in b" ,;\t" and not marks.strip(marks[:1]) and len(marks) < len(row.text) // 2:
+        with suppress(ValueError):
+            delimiter = marks[:1].decode().strip(" ") or None
+            return np.loadtxt([row.text], np.int64, comments=None, delimiter=delimiter, ndmin=1)
+    values = maybe_numbers(row.cells)
+    return None if values is None else np.array(values)

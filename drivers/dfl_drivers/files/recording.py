@@ -24,6 +24,7 @@ _CLOCK = struct.Struct("<d")
 _SYNC = b"\xd7\x1f"
 _HEAD = struct.Struct("<2sBBdI")  # sync, kind, stream, time, payload length
 _CRC_BYTES = 4
+_CRC_RESIDUE = 0x2144DF1C  # the CRC-32 of any bytes that end in their own
 _READ_BYTES = 1 << 16
 
 
@@ -37,6 +38,9 @@ class Kind(IntEnum):
     CLOCK = 7
 
 
+_BYTES = Kind.BYTES.value  # nearly every record is one, and a plain number is quicker to look up
+
+
 class Input(NamedTuple):
     kind: int
     stream: int
@@ -44,11 +48,12 @@ class Input(NamedTuple):
     data: bytes
 
     def give_to(self, decoder: "RoundDecoder") -> list["Round"]:
-        if self.kind == Kind.BYTES:
-            return decoder.feed(self.t_s, self.data, self.stream)
-        if self.kind == Kind.REOPENED:
-            decoder.reset(self.stream)
-        return decoder.tick(self.t_s) if self.kind == Kind.TICK else []
+        kind, stream, t_s, data = self
+        if kind == _BYTES:
+            return decoder.feed(t_s, data, stream)
+        if kind == Kind.REOPENED:
+            decoder.reset(stream)
+        return decoder.tick(t_s) if kind == Kind.TICK else []
 
 
 @dataclass(frozen=True)
@@ -132,16 +137,18 @@ def _events(file: BinaryIO, skipped: Counter[str]) -> Iterator[Input]:
             buffer, at = buffer[at:] + file.read(max(size, _READ_BYTES)), 0
         return len(buffer) - at >= size
 
-    while holds(_HEAD.size + _CRC_BYTES):
-        sync, kind, stream, t_s, length = _HEAD.unpack_from(buffer, at)
-        if sync == _SYNC and length <= MAX_PAYLOAD_BYTES and holds(_HEAD.size + length + _CRC_BYTES):
-            end = at + _HEAD.size + length
-            crc = int.from_bytes(buffer[end : end + _CRC_BYTES], "little")
-            if zlib.crc32(buffer[at:end]) == crc and abs(t_s) < MAX_TIME_S:
+    # A day has millions of records, so the loop asks for more bytes only at the buffer's end.
+    head_bytes, unpack, new = _HEAD.size, _HEAD.unpack_from, tuple.__new__
+    while len(buffer) - at >= head_bytes + _CRC_BYTES or holds(head_bytes + _CRC_BYTES):
+        sync, kind, stream, t_s, length = unpack(buffer, at)
+        size = head_bytes + length + _CRC_BYTES
+        if sync == _SYNC and length <= MAX_PAYLOAD_BYTES and (len(buffer) - at >= size or holds(size)):
+            record = buffer[at : at + size]
+            if zlib.crc32(record) == _CRC_RESIDUE and -MAX_TIME_S < t_s < MAX_TIME_S:
                 if damaged:
                     skipped["damaged_records"] += 1
-                yield Input(kind, stream, t_s, buffer[at + _HEAD.size : end])
-                at, damaged = end + _CRC_BYTES, False
+                yield new(Input, (kind, stream, t_s, record[head_bytes:-_CRC_BYTES]))
+                at, damaged = at + size, False
                 continue
         damaged = True
         found = buffer.find(_SYNC, at + 1)

@@ -35,7 +35,10 @@ class RoundAssembler:
         return set(self._passes.live)
 
     def add(self, t_s: float, packets: Iterable[Packet]) -> list[Round]:
-        return self.tick(t_s) + self._rounds(self._cycles(self._passes.add(t_s, packets)))
+        rounds = self.tick(t_s)
+        if passes := self._passes.add(t_s, packets):
+            rounds += self._rounds(self._cycles(passes))
+        return rounds
 
     def tick(self, t_s: float) -> list[Round]:
         silence_s = t_s - self._passes.advanced_s
@@ -90,8 +93,11 @@ class RingDecoder:
         self._assembler.reset()
 
     def counters(self) -> dict[str, int]:
-        drops = self.packets.counts + self._assembler.counts
-        return {"bytes": self._bytes, "packets": self._packet_count, **drops}
+        totals = {"bytes": self._bytes, "packets": self._packet_count}
+        for cause, count in (*self.packets.counts.items(), *self._assembler.counts.items()):
+            if count:
+                totals[cause] = totals.get(cause, 0) + count
+        return totals
 
     def due_s(self) -> float:
         return -math.inf  # packets carry no time
