@@ -82,7 +82,8 @@ class Mbcs:
         fixed = self.support.cells.copy()
         if not self._add(columns, charge):
             return
-        self._restart_if_crowded(columns, max(charge, math.log(len(columns.cells))), fixed)
+        if self._restart_if_crowded(columns, max(charge, math.log(len(columns.cells))), fixed):
+            return
         if len(self.support.cells) > len(fixed) + 1 or self._add(columns, max(charge, FURTHER_NATS)):
             self._climb(columns, max(charge, FURTHER_NATS), len(fixed))
         self._count(len(fixed))
@@ -108,21 +109,26 @@ class Mbcs:
             square += slope[..., None] * total[:, None]
             linear += slope * mean
         cross = columns.cross(cells)
-        forms = np.concatenate([square, (2 * total / variance)[:, None], linear[:, None]], axis=1) @ cross
+        forms = np.concatenate([square, (2 * total / variance)[:, None], linear[:, None]], axis=1)
+        forms = forms @ cross if len(cells) > 1 else forms * cross  # NumPy's `@` is slow for one column
         s = np.einsum("tkc,tkc->tc", forms[:, :-2], cross)
         s += forms[:, -2]
         s += weight * columns.power
         return log_ratio(s, forms[:, -1] + weight * columns.match, mean, variance)
 
-    def _restart_if_crowded(self, columns: Columns, charge: float, fixed: list[int]) -> None:
+    def _restart_if_crowded(self, columns: Columns, charge: float, fixed: list[int]) -> bool:
+        """Whether the guess is certain. Its people are then alike, with nothing left to climb or to count."""
         # The first column may stand for a whole crowd, and then nobody else is like it.
         gain = self._evidence(columns, None, self.population, alike=False).max()
-        if gain > max(charge, CROWD_SHARE * (self.problem.trust @ self.problem.row_count) / 2):
-            size = np.maximum(self.amplitudes().mean(axis=1), 0)
-            self.support.reset(crowd.guess(self.problem, columns, fixed, size, charge))
-            newcomers = np.full(len(self.support.cells) - len(fixed), self.population)
-            self.variances = np.concatenate([self.variances[: len(fixed)], newcomers])
-            self.refit_noise()
+        if gain <= max(charge, CROWD_SHARE * (self.problem.trust @ self.problem.row_count) / 2):
+            return False
+        size = np.maximum(self.amplitudes().mean(axis=1), 0)
+        cells, certain = crowd.guess(self.problem, columns, fixed, size, charge)
+        self.support.reset(cells)
+        newcomers = np.full(len(cells) - len(fixed), self.population)
+        self.variances = np.concatenate([self.variances[: len(fixed)], newcomers])
+        self.refit_noise()
+        return certain
 
     def _climb(self, columns: Columns, charge: float, fixed: int) -> None:
         """Gives a turn to each newcomer and then to one more, until a whole lap changes nothing."""

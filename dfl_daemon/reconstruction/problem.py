@@ -171,13 +171,13 @@ class Problem:
         return self._white_atoms[cell]
 
     def products(self, cells: Ints) -> tuple[Floats, Floats]:
-        """Φ'Φ and Φ'y of each task, for these cells."""
+        """Φ'Φ and Φ'y of each task, for these cells. Φ'Φ has the dictionaries' own precision."""
         gram, match = [], []
         for rows in self.rows:
             atoms = rows.basis.atoms.take(cells, axis=0)
             gram.append(atoms.dot(rows.over_noise(atoms).T))
             match.append(atoms.dot(rows.white_y))
-        return np.array(gram, float), np.array(match, float)
+        return np.array(gram), np.array(match, float)
 
     def precision(self, residual: Floats, fitted: Floats | float) -> Floats:
         """β of each task, from its squared residual and the number of amplitudes fitted to it."""
@@ -219,6 +219,11 @@ class Columns:
         for rows, atoms in zip(self._problem.rows, self._atoms, strict=True):
             products.append(atoms.dot(rows.over_noise(image.dot(rows.basis.atoms.take(cells, axis=0)))))
         return np.array(products, float)
+
+    def across(self, task: int, cells: Ints, scale: float) -> Floats:
+        """Φ'φ in one task, scaled, as [given cell, cell]. For many cells, this is quicker than `cross`."""
+        rows = self._problem.rows[task]
+        return rows.over_noise(float(scale) * rows.basis.atoms.take(cells, axis=0)) @ self._atoms[task].T
 
     def cross(self, support: list[int]) -> Floats:
         """Φ'φ, as [task, cell of the support, cell]. The caller must not change it."""
@@ -264,7 +269,8 @@ class Support:
 
     def reset(self, cells: list[int]) -> None:
         self.cells = cells
-        self.gram, self.match = self._problem.products(np.array(cells, np.intp))
+        gram, self.match = self._problem.products(np.array(cells, np.intp))
+        self.gram = gram.astype(float)
 
     def remove(self, index: int) -> None:
         _, self.gram, self.match = self.without(index)

@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from dfl_daemon.reconstruction.matched_filter import MatchedFilter
 from dfl_daemon.reconstruction.mbcs import MAX_PEOPLE, Mbcs, counted
 from dfl_daemon.reconstruction.problem import Amplitude, Basis, Columns, Problem, Task
 from tests.support import table1
@@ -137,6 +138,31 @@ def test_crowds_that_trap_single_moves_are_found():
     errors = table1.Errors.of([trial.truth_m for trial in trials], found_m)
     assert errors.counted == 1
     assert errors.gospa_m <= 0.1  # one swapped pair, which the noise can favour
+
+
+def test_no_answer_fits_worse_than_the_truth():
+    """In a few of these scenes, the first image of whole people has two of them swapped."""
+    setting = table1.Setting()
+    site, peak_db = setting.site, np.linspace(*table1.PEAK_LOSSES_DB, setting.channels)[:, None]
+
+    def nats(y, cells):
+        left = y - peak_db * site.atoms[:, cells].sum(axis=1)
+        return -y.shape[1] / 2 * np.log((left**2).sum(axis=1)).sum()
+
+    for y, truth_m in setting.trials(130, seed=3):
+        assert nats(y, table1.our_mbcs(site, y)) > nats(y, site.grid.cells_at(truth_m)) - 0.5
+
+
+def test_the_matched_filter_ranks_people_far_higher_than_the_plain_match_does():
+    setting, ranks = table1.Setting(), []
+    for y, truth_m in setting.trials(10):
+        columns = Columns.of_all(Problem([*map(Task, setting.site.bases, y)]))
+        plain = (columns.match / np.sqrt(columns.power)).sum(axis=0)
+        white = MatchedFilter(columns, *np.ones((2, len(y)))).like_y()
+        people = setting.site.grid.cells_at(truth_m)
+        ranks.append([(each > each[people].min()).sum() for each in (plain, white)])
+    plain, white = np.median(ranks, axis=0)
+    assert white < plain / 3
 
 
 def test_no_columns_to_choose_from():
