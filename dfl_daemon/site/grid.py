@@ -48,8 +48,8 @@ class Grid:
 
     def cell_at(self, point_m: Floats) -> int:
         """The nearest cell."""
-        column, row = ((point_m - self.origin_m) // self.cell_m).tolist()
-        rows, columns = self.shape
+        (x_m, y_m), (left_m, low_m), (rows, columns) = point_m.tolist(), self.origin_m, self.shape
+        column, row = (x_m - left_m) // self.cell_m, (y_m - low_m) // self.cell_m
         return min(max(int(row), 0), rows - 1) * columns + min(max(int(column), 0), columns - 1)
 
     def cells_at(self, points_m: Floats) -> Ints:
@@ -60,12 +60,15 @@ class Grid:
     def corners(self, points_m: Floats, stride: int = 1) -> tuple[Ints, Floats]:
         """Of every so many cells, the four around each point, and their weights, as [corner, point]."""
         last_row, last_column = ((size - 1) // stride for size in self.shape)
-        x, y = np.clip((points_m - self.centres_m[0]) / (stride * self.cell_m), 0, (last_column, last_row)).T
+        (left_m, low_m), step_m = self.centres_m[0].tolist(), stride * self.cell_m
+        x = np.minimum(np.maximum((points_m[:, 0] - left_m) / step_m, 0.0), last_column)
+        y = np.minimum(np.maximum((points_m[:, 1] - low_m) / step_m, 0.0), last_row)
         column, row, columns = x.astype(np.intp), y.astype(np.intp), self.shape[1]
         right, up = x - column, y - row
         cell, across, above = row * columns + column, column < last_column, (row < last_row) * columns
         cells = stride * np.array([cell, cell + across, cell + above, cell + across + above])
-        return cells, np.array([(1 - right) * (1 - up), right * (1 - up), (1 - right) * up, right * up])
+        left, down = 1 - right, 1 - up
+        return cells, np.array([left * down, right * down, left * up, right * up])
 
     def stride_for(self, spacing_m: float, most: int) -> int:
         """That of a lattice with about this spacing, or a wider one if it would have too many cells."""

@@ -16,7 +16,9 @@ class Particles:
     """Each particle walks or lingers, so that one filter both follows a walker and averages a sitter."""
 
     def __init__(self, points_m: Floats, bounds_m: Floats, rng: np.random.Generator) -> None:
-        self._rng, self._bounds_m = rng, bounds_m
+        self._rng = rng
+        # Whole arrays, since NumPy is slow to spread a row of two over many.
+        self._low_m, self._high_m = bounds_m[:, None].repeat(PARTICLES, axis=1)
         self.points_m = points_m
         self._walking = rng.random(PARTICLES) < 0.5
         self._velocity_mps = self._pace_mps() * rng.standard_normal((PARTICLES, 2))
@@ -56,15 +58,15 @@ class Particles:
         self._walking[swerves] = True
         kept = np.exp(-3 * p.STOP_PER_S * dt_s)  # people turn more often than they stop
         push, wobble = rng.standard_normal((2, PARTICLES, 2))
-        before_mps = self._velocity_mps[drawn] * moving
+        before_mps = self._velocity_mps.take(drawn, axis=0) * moving
         self._velocity_mps = kept * before_mps + np.sqrt(1 - kept**2) * self._pace_mps() * push
         step_m = (before_mps + self._velocity_mps) * (dt_s / 2) + p.LINGER_MPS / 3 * dt_s**0.5 * wobble
         self._velocity_mps[swerves] = p.WALK_MPS * wobble[swerves]
         step_m[swerves] = self._velocity_mps[swerves]  # a second's worth
-        before_m = self.points_m[drawn]
-        self.points_m = np.clip(before_m + step_m, *self._bounds_m)
-        blocked = floor.blocks(before_m, self.points_m)
-        self.points_m[blocked], self._velocity_mps[blocked] = before_m[blocked], 0
+        before_m = self.points_m.take(drawn, axis=0)
+        self.points_m = np.minimum(np.maximum(before_m + step_m, self._low_m), self._high_m)
+        if (blocked := floor.blocks(before_m, self.points_m)).any():
+            self.points_m[blocked], self._velocity_mps[blocked] = before_m[blocked], 0
         weights = np.ones(PARTICLES)
         weights[swerves] = p.SWERVE_PER_S * dt_s * PARTICLES / SWERVING
         self.weigh(weights)
@@ -74,8 +76,9 @@ class Particles:
         if share < 1 / PARTICLES:
             return
         taken = self._rng.random(PARTICLES) < share
-        self.points_m = np.where(taken[:, None], other.points_m, self.points_m)
-        self._velocity_mps = np.where(taken[:, None], self._setting_off_mps, self._velocity_mps)
+        both = taken.repeat(2).reshape(-1, 2)
+        self.points_m = np.where(both, other.points_m, self.points_m)
+        self._velocity_mps = np.where(both, self._setting_off_mps, self._velocity_mps)
         self.weigh(np.where(taken, other.weights, self.weights) + 1e-30)
 
     def gather_at(self, spot_m: Floats) -> None:
@@ -92,4 +95,4 @@ class Particles:
         self._radius_m = None
 
     def _pace_mps(self) -> Floats:
-        return np.where(self._walking, p.WALK_MPS, p.LINGER_MPS)[:, None]
+        return np.where(self._walking, p.WALK_MPS, p.LINGER_MPS).repeat(2).reshape(-1, 2)

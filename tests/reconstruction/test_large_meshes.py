@@ -82,7 +82,7 @@ def test_a_cloud_on_a_large_mesh_takes_few_cells_and_keeps_its_place():
     placer = Placer(model, GRID, None, np.zeros(len(GRID.centres_m)))
     points_m = rng.normal(3, 0.15, (PARTICLES, 2))
     points_m[:16] = rng.normal(3, 0.8, (16, 2))
-    cells, spread = placer.under(Particles(points_m, None, rng))
+    cells, spread = placer.under(Particles(points_m, np.zeros((2, 2)), rng))
     error_m = np.abs(spread(GRID.centres_m[cells, 0]) - points_m[:, 0])
     assert len(cells) < 45
     assert np.percentile(error_m, 90) < 1e-6
