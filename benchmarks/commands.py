@@ -1,4 +1,4 @@
-"""Each command's wall time and peak memory, start-up included, on three simulated sites.
+"""Each command's CPU time and peak memory, start-up included, on three simulated sites.
 
 Needs Mosquitto, Chromium and Linux. python -m benchmarks.commands
 """
@@ -6,6 +6,8 @@ Needs Mosquitto, Chromium and Linux. python -m benchmarks.commands
 from collections import defaultdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import psutil
 
 from benchmarks.papers import report
 from benchmarks.sites import Cost, cost, simulated_site, wall_s
@@ -49,7 +51,8 @@ def live(folder, room):
         rig.configure(more=f"[web]\nport = {port}\n")
         rig.calibrate()
         start_s = wall_s(rig.start)
-        yield "`run`, until it has started", Cost(start_s, peak_mb(rig.daemon.process.pid))
+        daemon = psutil.Process(rig.daemon.process.pid)
+        yield "`run`, until it has started", Cost(start_s, peak_mb(daemon.pid), sum(daemon.cpu_times()[:2]))
         rig.play(AT_THE_DESK)
         rig.seen.wait_state("occupancy", "ON")
         rig.daemon.wait_log("map served")

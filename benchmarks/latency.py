@@ -1,4 +1,6 @@
-"""Last byte of a round to a Mosquitto subscriber, and the daemon's CPU and memory. Simulated, two people.
+"""Last byte of a round to a Mosquitto subscriber, and the daemon's CPU and memory. Simulated.
+
+Two people walk. Unless zones or maps are asked for, each ring is also measured idle, with nobody there.
 
 Needs Mosquitto, and Linux for the memory figure. From the checkout: python -m benchmarks.latency
 
@@ -31,7 +33,7 @@ from dfl_daemon.sources.live import make_decoder
 from tests.support.programs import free_port
 from tests.support.rig import Rig
 
-WARM_UP_S = 4.0
+WARM_UP_S, SETTLING_S = 4.0, 15.0  # the second is for an empty room
 SIDE_M = 6.0
 
 
@@ -72,10 +74,11 @@ def zone_tables(count: int, side_m: float = SIDE_M) -> str:
     return "".join(f'[[zones]]\nid = "z{index}"\npolygon = {p}\n' for index, p in enumerate(polygons))
 
 
-def measure(folder: Path, nodes: int, zones: int, maps: int, seconds: float) -> Result:
+def measure(folder: Path, nodes: int, people: int, zones: int, maps: int, seconds: float) -> Result:
     room = random_room(1, nodes, OUTDOORS, (SIDE_M, SIDE_M))
-    scenario = Scenario(room, random_walkers(room, 2, seconds + 2 * WARM_UP_S), seed=2)
-    chunks = list(packets(scenario, seconds=seconds + WARM_UP_S))
+    warm_up_s = WARM_UP_S if people else SETTLING_S
+    scenario = Scenario(room, random_walkers(room, people, seconds + 2 * warm_up_s) if people else (), seed=2)
+    chunks = list(packets(scenario, seconds=seconds + warm_up_s))
     port = free_port()
     # The maps have a process of their own, so that they do not hold up the subscriber's clock.
     viewers = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
@@ -103,7 +106,7 @@ def measure(folder: Path, nodes: int, zones: int, maps: int, seconds: float) -> 
                 rig.gateway.wait()
             return written_s
 
-        warm = sum(chunk.t_s < WARM_UP_S for chunk in chunks)
+        warm = sum(chunk.t_s < warm_up_s for chunk in chunks)
         play(chunks[:warm], closes[:warm])
         cpu_s = sum(daemon.cpu_times()[:2])
         written_s = np.array(play(chunks[warm:], closes[warm:]))
@@ -128,17 +131,18 @@ def main() -> None:
     parser.add_argument("--maps", type=int, nargs="+", default=[0])
     parser.add_argument("--seconds", type=float, default=60)
     args = parser.parse_args()
-    print("nodes zones maps rounds skipped frames median_ms added_ms p99_ms cpu_% peak_MB")
+    crowds = [2, 0] if args.zones == args.maps == [0] else [2]
+    print("nodes people zones maps rounds skipped frames median_ms added_ms p99_ms cpu_% peak_MB")
     for nodes in args.nodes:
         first = None  # `added_ms` is the median's rise over this row's
-        for zones, maps in itertools.product(args.zones, args.maps):
+        for people, zones, maps in itertools.product(crowds, args.zones, args.maps):
             with tempfile.TemporaryDirectory() as folder:
-                row = measure(Path(folder), nodes, zones, maps, args.seconds)
+                row = measure(Path(folder), nodes, people, zones, maps, args.seconds)
             first = first or row
             print(
-                f"{nodes:5} {zones:5} {maps:4} {row.rounds:6} {row.skipped:7} {row.frames:6} "
+                f"{nodes:5} {people:6} {zones:5} {maps:4} {row.rounds:6} {row.skipped:7} {row.frames:6} "
                 f"{row.median_ms:9.1f} {row.median_ms - first.median_ms:8.1f} {row.p99_ms:6.1f} "
-                f"{row.cpu_percent:5.1f} {row.peak_mb:7.0f}",
+                f"{row.cpu_percent:5.2f} {row.peak_mb:7.1f}",
                 flush=True,
             )
 

@@ -20,6 +20,7 @@ from matplotlib.ticker import NullLocator
 from benchmarks.latency import zone_tables
 from benchmarks.papers import report, takes
 from dfl_daemon.calibration.store import Calibration
+from dfl_daemon.simulation.people import Person
 from dfl_daemon.simulation.rooms import OUTDOORS, random_room
 from dfl_daemon.simulation.scenario import Scenario
 from dfl_daemon.simulation.walkers import random_walkers
@@ -47,6 +48,7 @@ class Site:
     zones: int = 4
     side_m: float = 6.0
     round_s: float | None = 0.2  # None is the pace of a real ring
+    standing: bool = False  # from before the start, so that a search must find them
 
 
 LARGE = Site(nodes=100, cells=10_000, people=10, side_m=15.0)
@@ -68,17 +70,21 @@ COLUMNS = ["Median ms", "p99 ms", "Worst ms", "Peak MB", "Start (s)", "Tracks"]
 
 
 @cache
-def simulated(nodes, channels, people, side_m, round_s):
+def simulated(nodes, channels, people, side_m, round_s, standing):
     room = random_room(SEED, nodes, OUTDOORS, (side_m, side_m))
     empty = Scenario(room, channels=channels, slot_s=round_s and round_s / nodes / channels)
     baseline = takes.baseline_of(room.nodes_m, takes.rounds_of(empty, EMPTY_ROUNDS * empty.round_s))
     seconds = ROUNDS * empty.round_s
     walkers = random_walkers(room, people, seconds, seed=SEED) if people else ()
+    if standing:
+        walkers = [Person.at(each.id, each.position(seconds / 2)).stand(2 * seconds) for each in walkers]
     return empty, baseline, takes.rounds_of(replace(empty, people=walkers, seed=SEED), seconds)
 
 
 def pickled(site):
-    scenario, baseline, rounds = simulated(site.nodes, site.channels, site.people, site.side_m, site.round_s)
+    scenario, baseline, rounds = simulated(
+        site.nodes, site.channels, site.people, site.side_m, site.round_s, site.standing
+    )
     toml = scenario.site_toml("link-table") + zone_tables(site.zones, site.side_m)
     toml += f"[reconstruction]\ncell_m = {site.side_m / site.cells**0.5}"
     return pickle.dumps((Config.model_validate(tomllib.loads(toml)), Calibration(baseline), rounds))
@@ -101,7 +107,7 @@ def plot(sweeps, path):
         for label, percent in (("Median", 50), ("p99", 99)):
             time.plot(sizes, [np.percentile(r.cpu_ms, percent) for r in results.values()], "o-", label=label)
         memory.plot(sizes, [r.peak_mb for r in results.values()], "o-", color="C2", label="Peak memory")
-        time.set(yscale="log", ylim=(0.2, 200), yticks=[1, 10, 100], yticklabels=["1", "10", "100"])
+        time.set(yscale="log", ylim=(0.1, 500), yticks=[1, 10, 100], yticklabels=["1", "10", "100"])
         memory.set(xlabel=name, ylim=(0, 1.1 * max(r.peak_mb for s in sweeps.values() for r in s.values())))
         for axes in (time, memory):
             axes.set_xscale("symlog" if 0 in sizes else "log")
@@ -118,7 +124,11 @@ def main():
     parser = report.parser(__doc__)
     parser.set_defaults(plots=Path("build/bench"))
     plots = parser.parse_args().plots
-    large = {"A round each 0.2 s": LARGE, "At the serial line's pace": replace(LARGE, round_s=None)}
+    large = {
+        "A round each 0.2 s": LARGE,
+        "At the serial line's pace": replace(LARGE, round_s=None),
+        "Standing there at the start": replace(LARGE, standing=True),
+    }
     rows = {name: measure(site).row() for name, site in large.items()}
     report.table("100 nodes, 10,000 cells, 10 people", COLUMNS, rows)
     sweeps = {name: {n: measure(Site(**{name: n})) for n in sizes} for name, sizes in SWEEPS.items()}

@@ -17,15 +17,17 @@ SEED = 29  # of scenes that no setting was chosen on
 METER = """import resource, subprocess, sys, time
 start_s = time.perf_counter()
 subprocess.run([sys.executable, "-m", "dfl_daemon", *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
-print(time.perf_counter() - start_s, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)"""
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start_s, used.ru_maxrss * 1024 / 1e6, used.ru_utime + used.ru_stime)"""
 
 
 class Cost(NamedTuple):
     wall_s: float
     peak_mb: float
+    cpu_s: float
 
     def __str__(self):
-        return f"{self.wall_s:.2f} s, {self.peak_mb:.0f} MB"
+        return f"{self.cpu_s:.2f} s, {self.peak_mb:.0f} MB"
 
 
 def cost(folder, *args, repeats=1):

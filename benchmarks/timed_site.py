@@ -17,8 +17,6 @@ def peak_mb(pid="self"):
 
 
 def main():
-    import scipy.optimize  # noqa: F401  as the daemon does at its start
-
     config, calibration, rounds = pickle.loads(Path(sys.argv[1]).read_bytes())
     pipeline = Pipeline(config, calibration)
     start_s, cpu_ms, counts = time.process_time(), [], []
