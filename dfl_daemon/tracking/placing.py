@@ -15,10 +15,10 @@ from dfl_daemon.site.grid import Grid
 from dfl_daemon.tracking.particles import PARTICLES, Particles
 from dfl_daemon.tracking.track import Track
 
-# Of a dictionary, for one track in one round. A ring that is slow leaves more time, and needs it.
-MAX_TRACK_ENTRIES, ENTRIES_PER_S = 1_000_000, 1_000_000
-STRAY_RADII = 1.3
-STRIDES = (1, 2, 4, 8)  # a wide cloud on a large mesh makes do with every so many cells
+MAX_TRACK_ENTRIES = 1_000_000  # of a dictionary, for one track in one round
+FINE_ENTRIES_PER_S = 1_000_000  # and for scoring it in every cell; a slow ring leaves more time
+STRAY_RADII = 1.3  # of the cloud; a particle further out is a stray
+STRIDES = (1, 2, 4)  # a wide cloud on a large mesh makes do with every so many cells
 
 Spread = Callable[[Floats], Floats]  # from a value for each cell under a cloud, to one for each particle
 
@@ -28,8 +28,7 @@ class Placer:
         self.model, self.grid, self._kind, self.log_prior = model, grid, kind, log_prior
         model.prepare()
         self._bounds_m = grid.centres_m[[0, -1]] + np.array([[-0.5], [0.5]]) * grid.cell_m
-        entries = min(ENTRIES_PER_S * max(model.round_s, p.WINDOW_S), MAX_TRACK_ENTRIES)
-        self._most_cells = entries / model.pairs
+        self._fine_entries = min(FINE_ENTRIES_PER_S * max(model.round_s, p.WINDOW_S), MAX_TRACK_ENTRIES)
         self._rng = np.random.default_rng(0)
         self._population = 1.0  # the solver's, carried from round to round
         self._placed: list[Track] = []
@@ -81,7 +80,8 @@ class Placer:
                 self._snap_strays(particles, corners, 2 * stride)
             touched = np.zeros(len(self.log_prior), bool)
             touched[corners] = True
-            if len(cells := touched.nonzero()[0]) <= self._most_cells:
+            entries = len(cells := touched.nonzero()[0]) * self.model.pairs
+            if entries <= (self._fine_entries if stride == 1 else MAX_TRACK_ENTRIES):
                 break
 
         def spread(values: Floats) -> Floats:
