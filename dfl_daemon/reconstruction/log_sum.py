@@ -15,11 +15,11 @@ def log_sum(values: Floats, weights: Floats) -> Floats:
     if values.size < FEW_VALUES:
         return np.log(values) @ weights
     usual, quarter = weights.max(), len(weights) // 4
-    more = weights.copy()
-    more[: 4 * quarter] -= usual
-    if len(odd := more.nonzero()[0]) > quarter:
+    alone = weights != usual
+    alone[4 * quarter :] = True
+    if len(odd := alone.nonzero()[0]) > quarter:
         return np.log(values) @ weights
     halves = values[..., : 2 * quarter] * values[..., 2 * quarter : 4 * quarter]
-    logs = np.log(halves[..., :quarter] * halves[..., quarter:])
-    total: Floats = logs @ np.full(quarter, usual) + np.log(values.take(odd, axis=-1)) @ more[odd]
-    return total
+    logs = halves[..., :quarter] * halves[..., quarter:]
+    total: Floats = np.log(logs, out=logs).dot(np.full(quarter, usual))
+    return total + np.log(values.take(odd, axis=-1)).dot(weights[odd] - usual * (odd < 4 * quarter))

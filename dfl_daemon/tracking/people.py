@@ -82,7 +82,7 @@ class People:
 
     def take(self, round_: Round) -> None:
         self._breathing.take(round_.t_s, level_db := on_channels(round_, self._baseline.channels))
-        if self._steady and self._gathers(round_.t_s, level_db):
+        if self._steady and self._unsolved_s < MAX_STEP_S and self._gathers(round_.t_s, level_db):
             return
         if self._lull:
             self._solve()
