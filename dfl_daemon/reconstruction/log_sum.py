@@ -22,4 +22,5 @@ def log_sum(values: Floats, weights: Floats) -> Floats:
     halves = values[..., : 2 * quarter] * values[..., 2 * quarter : 4 * quarter]
     logs = halves[..., :quarter] * halves[..., quarter:]
     total: Floats = np.log(logs, out=logs).dot(np.full(quarter, usual))
-    return total + np.log(values.take(odd, axis=-1)).dot(weights[odd] - usual * (odd < 4 * quarter))
+    total += np.log(values.take(odd, axis=-1)).dot(weights[odd] - usual * (odd < 4 * quarter))
+    return total
