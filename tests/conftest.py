@@ -9,6 +9,18 @@ from tests.support.recordings import DATA, suite_names
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
+# These track people through many minutes of real or simulated data.
+LONG_RUNS = (
+    "tests/tracking/test_breathing.py",
+    "tests/tracking/test_real.py",
+    "tests/tracking/test_stories.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.startswith(LONG_RUNS):
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cheap_processes():

@@ -73,7 +73,7 @@ class Worker:
         self._room.acquire()
         self._inbox.put(Input(Kind.BYTES, stream, monotonic_s - self._start_s, data))
         if pause_s := self._pace.pause_s(self.now_s()):
-            time.sleep(pause_s)
+            threading.Event().wait(pause_s)  # `time.sleep` fails under faketime, which tests clock jumps
 
     def on_state(self, stream: int, problem: str | None) -> None:
         if problem is None:

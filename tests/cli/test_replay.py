@@ -60,6 +60,7 @@ def test_no_line_depends_on_later_data(site):
     assert_causal(site, site / "walk.txt")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "walk"), [("basement", "walk-1.txt"), ("field-one", "m-2.csv"), ("rooftop", "sep05-walk-2.csv")]
 )

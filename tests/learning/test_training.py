@@ -57,6 +57,7 @@ def mean_error_m(corners, calibration):
     return score.figures().mean_m
 
 
+@pytest.mark.slow
 def test_teaching_helps_on_the_route_even_if_the_walker_was_late_and_does_not_harm_off_it(untaught):
     poses, played = walked(LEFT, 3)
     backwards_m, elsewhere_m = mean_error_m(LEFT[::-1], untaught), mean_error_m(RIGHT, untaught)
@@ -85,6 +86,7 @@ def test_a_route_that_was_not_the_one_walked_is_refused(wrong, untaught):
         lesson_of(played, np.column_stack(wrong(*poses.T)), untaught)
 
 
+@pytest.mark.slow
 def test_real_walks_are_accepted_and_a_real_empty_room_is_not(data, tmp_path):
     roof = data / "rooftop"
     nodes_m = [(node.x, node.y) for node in read_nodes(roof / "nodes.csv")]
@@ -98,6 +100,7 @@ def test_real_walks_are_accepted_and_a_real_empty_room_is_not(data, tmp_path):
     assert "position error" in dfl("train", *site, "--from", roof / "sep05-walk-1.csv", *truth).stdout
 
 
+@pytest.mark.slow
 def test_train_and_evaluate_as_a_user_does(tmp_path):
     site_file = write_site(tmp_path, ROOM.nodes_m, 'format = "link-table"\nchannels = 4')
     walk, empty = laps(LEFT, 2), tmp_path / "empty.txt"

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import link_statistics
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("suite", ["rooftop", "basement"])
 def test_a_walker_changes_links_as_a_real_one_does(data, suite):
