@@ -87,7 +87,8 @@ class _Rows:
             y = np.minimum(np.maximum(np.where(heard, y, 0), -MAX_READING), MAX_READING)
             self.weights = basis.weights * heard
             self.missing = (basis.weights != self.weights).nonzero()[0]
-        if self.missing.size and basis.shared.size:
+        self.unread = self.missing.size == basis.rows
+        if self.missing.size and basis.shared.size and not self.unread:
             self.core_inverse = basis.core_inverse_without(self.missing)
         self.y = y.astype(basis.atoms.dtype)
         self.white_y = self.over_noise(self.y)
@@ -95,30 +96,31 @@ class _Rows:
     def over_noise(self, vector: Floats) -> Floats:
         """C⁻¹ times the vector, or times each row of a matrix, by Woodbury's identity."""
         shared = self.basis.shared
-        if shared.size:
+        if shared.size and not self.unread:
             vector = vector - (self.weights * vector).dot(shared).dot(self.core_inverse).dot(shared.T)
         return self.weights * vector
 
-    def white_atom(self, cell: int) -> Floats:
-        """C⁻¹φ, for `against`: a part for the rows, and then one for the factors of the shared errors.
+    def whiten(self, cells: Ints | int, atoms: Floats) -> Floats:
+        """C⁻¹φ of these cells' atoms, for `against`: a part for the rows, then one for the shared errors.
 
-        Each cell's load on those factors is stored, which saves two passes over `shared`.
+        Each cell's load on those errors is stored, which saves two passes over `shared`.
         """
-        basis = self.basis
-        atom = basis.atoms[cell]
-        white = self.weights * atom
-        if not basis.shared.size:
+        basis, white = self.basis, self.weights * atoms
+        if self.unread or not basis.shared.size:
             return white
+        load = basis.sums.load[cells]
         if self.missing.size:
             lost = basis.weighted_shared[self.missing]
-            shared = self.core_inverse.dot(basis.sums.load[cell] - atom[self.missing].dot(lost))
-            white[self.missing] = lost.dot(shared)  # takes the missing rows out of the other cell's load
+            shared = (load - atoms[..., self.missing].dot(lost)).dot(self.core_inverse)
+            white[..., self.missing] = shared.dot(lost.T)  # takes these rows out of the other cell's load
         else:
-            shared = self.core_inverse.dot(basis.sums.load[cell])
-        return np.concatenate([white, shared])
+            shared = load.dot(self.core_inverse)
+        return np.concatenate([white, shared], axis=-1)
 
     def against(self, white: Floats, cells: Ints | list[int], atoms: Floats) -> Floats:
         """[white atom, cell]: φ'C⁻¹φ. `atoms` are those of the cells."""
+        if self.unread:
+            return np.zeros((*white.shape[:-1], len(atoms)), atoms.dtype)
         rows = len(self.weights)
         products: Floats = white[..., :rows].dot(atoms.T)
         if self.basis.shared.size:
@@ -126,6 +128,8 @@ class _Rows:
         return products
 
     def power(self, cells: Ints, atoms: Floats) -> Floats:
+        if self.unread:
+            return np.zeros(len(cells))
         power: Floats = self.basis.sums.power[cells]
         if not (self.missing.size or self.basis.shared.size):
             return power
@@ -167,7 +171,7 @@ class Problem:
     def white_atoms(self, cell: int) -> list[Floats]:
         if cell not in self._white_atoms:
             rows = self.rows
-            self._white_atoms[cell] = self.each(lambda t: rows[t].white_atom(cell))
+            self._white_atoms[cell] = self.each(lambda t: rows[t].whiten(cell, rows[t].basis.atoms[cell]))
         return self._white_atoms[cell]
 
     def products(self, cells: Ints) -> tuple[Floats, Floats]:
@@ -175,7 +179,7 @@ class Problem:
         gram, match = [], []
         for rows in self.rows:
             atoms = rows.basis.atoms.take(cells, axis=0)
-            gram.append(atoms.dot(rows.over_noise(atoms).T))
+            gram.append(rows.against(rows.whiten(cells, atoms), cells, atoms))
             match.append(atoms.dot(rows.white_y))
         return np.array(gram), np.array(match, float)
 
