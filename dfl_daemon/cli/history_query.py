@@ -12,7 +12,7 @@ from dfl_daemon.disk import create_private
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.history import listing
 from dfl_daemon.history.database import FILE_NAME, damaged
-from dfl_daemon.history.reading import NO_MOVES, reading
+from dfl_daemon.history.reading import reading
 from dfl_daemon.history.rows import LASTING, SITE
 from dfl_daemon.history.times import iso, parse_time, readable
 from dfl_daemon.site.site_file import find_site_file, find_state_dir, read_tables
@@ -119,7 +119,7 @@ def _list(
         if events:
             spans, (notes, moves) = [], reader.events(since_ms, until_ms, zone)
         else:
-            spans, moves = reader.spans(since_ms, until_ms, [zone] if zone else names, bool(zone)), NO_MOVES
+            spans, moves = reader.spans(since_ms, until_ms, [zone] if zone else names, bool(zone)), []
             notes = [] if form else reader.notes(since_ms, until_ms, zone)
     if not form:
         sys.stdout.writelines(listing.table(spans, notes, moves, names))

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from dfl_daemon.history.reading import Moves, Span
 from dfl_daemon.history.rows import LASTING, SITE, Note
-from dfl_daemon.history.times import QUARTER_MS, iso_all, readable_all
+from dfl_daemon.history.times import is_near_a_clock_change, iso_all, readable_all
 
 SPAN_FIELDS = "zone", "state", "start", "end", "people", "last_seen", "name"
 NOTE_FIELDS = "kind", "code", "start", "end", "zone", "track", "node", "detail"
@@ -71,7 +71,7 @@ def of_spans(form: Form, spans: Sequence[Span], names: Names) -> Iterator[str]:
         yield "".join(map(line.__mod__, cells))
 
 
-def of_events(form: Form, notes: Sequence[Note], moves: Moves) -> Iterator[str]:
+def of_events(form: Form, notes: Sequence[Note], moves: Sequence[Moves]) -> Iterator[str]:
     line, cell, time = form.line(NOTE_FIELDS), form.cell, f"{form.quote}{HOLE}{form.quote}"
 
     def line_of(note: Note, start: str, end: str, track: str) -> str:
@@ -82,8 +82,8 @@ def of_events(form: Form, notes: Sequence[Note], moves: Moves) -> Iterator[str]:
     def holed(code: str, zone: str) -> list[str]:
         return line_of(_move(code, zone), time, time, HOLE).split(HOLE)
 
-    def moved(piece: Moves) -> list[str]:
-        each = zip(map(holed, piece.code, piece.zone), iso_all(piece.start_ms), piece.track, strict=True)
+    def moved(piece: Moves, times_ms: list[int]) -> list[str]:
+        each = zip(_kinds(piece, holed), iso_all(times_ms), piece.tracks.split(","), strict=True)
         return [f"{a}{start}{b}{start}{c}{track}{d}" for (a, b, c, d), start, track in each]
 
     starts_ms, ends_ms = [note.start_ms for note in notes], [note.end_ms for note in notes]
@@ -93,7 +93,9 @@ def of_events(form: Form, notes: Sequence[Note], moves: Moves) -> Iterator[str]:
     yield from _merged(starts_ms, list(lines), moves, moved)
 
 
-def table(spans: Sequence[Span], notes: Iterable[Note], moves: Moves, names: Names) -> Iterator[str]:
+def table(
+    spans: Sequence[Span], notes: Iterable[Note], moves: Sequence[Moves], names: Names
+) -> Iterator[str]:
     """A zone's unknown time is left out where it is just the site's."""
     blind = {(start, end) for start, zone, end, _, _, state in spans if zone == SITE and state == "unknown"}
     rows = [
@@ -112,11 +114,17 @@ def table(spans: Sequence[Span], notes: Iterable[Note], moves: Moves, names: Nam
         )
     ]
     lengths = [_duration(round(each / 100)) if 0 < each < LASTING // 2 else "" for each in lengths_ms]
-    where = {zone: _printable(names.get(zone, zone)) for zone in {*zones, *moves.zone}}
+    places = set(zones).union(*(set(piece.zones.split(",")) for piece in moves))
+    where = {zone: _printable(names.get(zone, zone)) for zone in places}
 
     head = "From", "To", "For", "Where", "What"
-    # Only the repeated hour has longer times, so one move in each quarter of an hour tells the width.
-    all_starts = starts + readable_all(_one_in_each_quarter(moves.start_ms))
+    # Only the hour that is repeated has longer times.
+    changing = [
+        piece for piece in moves if is_near_a_clock_change(int(piece.starts.partition(",")[0]) // 1000)
+    ]
+    all_starts = starts + readable_all(
+        t_ms for piece in [*moves[:1], *changing] for t_ms in piece.starts_ms()
+    )
     columns = zip(head, (all_starts, ends, lengths, where.values()), strict=False)
     widths = [max(map(len, [name, *column])) for name, column in columns]
     line = "%-{}s  %-{}s  %{}s  %-{}s  %s\n".format(*widths)
@@ -126,8 +134,8 @@ def table(spans: Sequence[Span], notes: Iterable[Note], moves: Moves, names: Nam
         cells = "", "", "", where[zone], note_words(_move(code, zone), HOLE)
         return (line % cells)[widths[0] :].split(HOLE)
 
-    def moved(piece: Moves) -> list[str]:
-        each = zip(map(holed, piece.code, piece.zone), readable_all(piece.start_ms), piece.track, strict=True)
+    def moved(piece: Moves, times_ms: list[int]) -> list[str]:
+        each = zip(_kinds(piece, holed), readable_all(times_ms), piece.tracks.split(","), strict=True)
         return [f"{start.ljust(widths[0])}{a}{track}{b}" for (a, b), start, track in each]
 
     cells = zip(starts, ends, lengths, map(where.__getitem__, zones), whats, strict=True)
@@ -150,26 +158,26 @@ def _move(code: str, zone: str) -> Note:
     return Note(0, 0, 0, "event", code, zone or None)
 
 
+def _kinds(moves: Moves, holed: Callable[[str, str], list[str]]) -> Iterator[list[str]]:
+    return map(holed, moves.codes.split(","), moves.zones.split(","))
+
+
 def _merged(
-    starts_ms: list[int], lines: list[str], moves: Moves, moved: Callable[[Moves], list[str]]
+    starts_ms: list[int],
+    lines: list[str],
+    moves: Sequence[Moves],
+    moved: Callable[[Moves, list[int]], list[str]],
 ) -> Iterator[str]:
     """The lines, which start at those times, among the lines that `moved` makes of the moves."""
     done = 0
-    for at in range(0, len(moves.start_ms), PIECE_LINES):
-        piece = Moves._make(column[at : at + PIECE_LINES] for column in moves)
-        among, due = moved(piece), bisect_right(starts_ms, piece.start_ms[-1])
+    for piece in moves:
+        times_ms = piece.starts_ms()
+        among, due = moved(piece, times_ms), bisect_right(starts_ms, times_ms[-1])
         for index in reversed(range(done, due)):
-            among.insert(bisect_left(piece.start_ms, starts_ms[index]), lines[index])
+            among.insert(bisect_left(times_ms, starts_ms[index]), lines[index])
         yield "".join(among)
         done = due
     yield "".join(lines[done:])
-
-
-def _one_in_each_quarter(times_ms: list[int]) -> Iterator[int]:
-    at = 0
-    while at < len(times_ms):
-        yield times_ms[at]
-        at = bisect_left(times_ms, (times_ms[at] // QUARTER_MS + 1) * QUARTER_MS, at)
 
 
 def _times(form: Form, times_ms: Sequence[int | None]) -> list[str]:

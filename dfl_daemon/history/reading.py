@@ -15,6 +15,8 @@ from dfl_daemon.history.database import FILE_NAME, first_ms_of, opened
 from dfl_daemon.history.rows import LASTING, MAX_SPOT_MS, TABLES, Clip, Note, Row, Spot, Stay, Watch, now_ms
 from dfl_daemon.history.tail import read_tail
 
+MOVES_MS = 4 * 3_600_000  # so that their lines stay in the processor's cache
+
 Kind = TypeVar("Kind", Watch, Stay, Spot, Note)
 
 
@@ -30,15 +32,20 @@ class Span(NamedTuple):
 
 
 class Moves(NamedTuple):
-    """The instants at which tracks entered, dwelt and left, as columns. A month has a great many."""
+    """Some hours of the instants at which tracks entered, dwelt and left. A month has a great many.
 
-    start_ms: list[int]
-    track: list[str]  # in digits
-    code: list[str]
-    zone: list[str]  # or SITE
+    Each column is one text, with commas between its values, which no code or id has. That costs a quarter of
+    what a tuple for each row does.
+    """
 
+    starts: str
+    tracks: str
+    codes: str
+    zones: str  # each may be SITE
 
-NO_MOVES = Moves([], [], [], [])
+    def starts_ms(self) -> list[int]:
+        starts_ms: list[int] = json.loads(f"[{self.starts}]")
+        return starts_ms
 
 
 class NoHistoryError(DflError):
@@ -100,17 +107,21 @@ class Reader:
         """Without the moves of single tracks. Clips of raw input are notes too."""
         return self._notes(since_ms, until_ms, zone, moves_from_ms=LASTING)
 
-    def events(self, since_ms: int, until_ms: int, zone: str | None = None) -> tuple[list[Note], Moves]:
-        """All notes, in two parts. Moves from the tail's first move on are in the list."""
+    def events(self, since_ms: int, until_ms: int, zone: str | None = None) -> tuple[list[Note], list[Moves]]:
+        """All notes, in two parts. Moves from the tail's first one on are in the first part."""
         waiting_ms = min([until_ms, *(row[0] for row in self._tail if _is_move(row))])
-        # One long text for each column costs a quarter of what a tuple for each row does.
-        starts, *texts = self._database.execute(
-            "SELECT group_concat(start_ms), group_concat(track), group_concat(code), "
-            "group_concat(ifnull(zone, '')) FROM notes "  # neither a code nor an id has a comma
-            "WHERE start_ms >= ? AND start_ms < ? AND track IS NOT NULL AND (? OR zone = ?)",
-            (since_ms, waiting_ms, zone is None, zone),
-        ).fetchone()
-        moves = Moves(json.loads(f"[{starts}]"), *(text.split(",") for text in texts)) if starts else NO_MOVES
+        moves, end_ms = [], since_ms
+        following = "SELECT min(start_ms) FROM notes WHERE start_ms >= ? AND start_ms < ?"
+        while (start_ms := self._database.execute(following, (end_ms, waiting_ms)).fetchone()[0]) is not None:
+            end_ms = min(start_ms + MOVES_MS, waiting_ms)
+            columns = self._database.execute(
+                "SELECT group_concat(start_ms), group_concat(track), group_concat(code), "
+                "group_concat(ifnull(zone, '')) FROM notes "
+                "WHERE start_ms >= ? AND start_ms < ? AND track IS NOT NULL AND (? OR zone = ?)",
+                (start_ms, end_ms, zone is None, zone),
+            ).fetchone()
+            if columns[0]:
+                moves.append(Moves(*(column or "" for column in columns)))  # of one empty text, it is null
         return self._notes(since_ms, until_ms, zone, waiting_ms), moves
 
     def spots(self, since_ms: int, until_ms: int) -> list[Spot]:

@@ -85,6 +85,11 @@ def readable_all(times_ms: Iterable[int]) -> list[str]:
     return texts
 
 
+def is_near_a_clock_change(unix_s: int) -> bool:
+    """Within a day."""
+    return localtime(unix_s - 86_400).tm_gmtoff != localtime(unix_s + 86_400).tm_gmtoff
+
+
 @lru_cache(maxsize=4096)
 def _quarter(number: int) -> tuple[int, int, str, list[str], str]:
     """Clocks change only on a quarter of an hour, and `datetime` is too slow for each time in a long listing.
@@ -92,13 +97,13 @@ def _quarter(number: int) -> tuple[int, int, str, list[str], str]:
     Gives its first and last millisecond, the date and hour, each second's ":MM:SS", and the offset.
     """
     local = localtime((first_ms := number * QUARTER_MS) // 1000)
-    hour, offset = strftime("%Y-%m-%d %H", local), strftime("%z", local)
+    hour, offset = strftime("%Y-%m-%d %H|%z", local).split("|")
     return first_ms, first_ms + QUARTER_MS - 1, hour, _clocks(local.tm_min), f"{offset[:3]}:{offset[3:5]}"
 
 
 @lru_cache(maxsize=4096)
 def _is_repeated(unix_s: int) -> bool:
-    if localtime(unix_s - 86_400).tm_gmtoff == localtime(unix_s + 86_400).tm_gmtoff:
+    if not is_near_a_clock_change(unix_s):
         return False
     local = datetime.fromtimestamp(unix_s)
     return local.replace(fold=0).timestamp() != local.replace(fold=1).timestamp()

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import time
@@ -7,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dfl_daemon.history import listing
-from dfl_daemon.history.reading import NO_MOVES, Moves
+from dfl_daemon.history.reading import Moves
 from dfl_daemon.history.rows import LASTING, Clip, Note
 from dfl_daemon.history.tail import TailWriter
 from dfl_daemon.history.times import iso
@@ -35,17 +36,16 @@ def notes(draw):
 
 @given(notes())
 def test_moves_as_columns_are_listed_as_any_other_note_is(every):
-    moved = [(n.start_ms, str(n.track), n.code, n.zone or "") for n in every if n.track is not None]
-    moves = Moves(*map(list, zip(*moved, strict=True))) if moved else NO_MOVES
+    moved = [(str(n.start_ms), str(n.track), n.code, n.zone or "") for n in every if n.track is not None]
+    moves = [Moves(*map(",".join, zip(*moved[at : at + 3], strict=True))) for at in range(0, len(moved), 3)]
     others = [note for note in every if note.track is None]
-    with time_zone("CET-1CEST,M3.5.0,M10.5.0/3"), pytest.MonkeyPatch.context() as patch:
-        patch.setattr(listing, "PIECE_LINES", 3)
+    with time_zone("CET-1CEST,M3.5.0,M10.5.0/3"):
         assert "".join(listing.table([], others, moves, NAMES)) == "".join(
-            listing.table([], every, NO_MOVES, NAMES)
+            listing.table([], every, [], NAMES)
         )
         for form in (listing.JSON, listing.CSV):
             assert "".join(listing.of_events(form, others, moves)) == "".join(
-                listing.of_events(form, every, NO_MOVES)
+                listing.of_events(form, every, [])
             )
 
 
@@ -69,6 +69,16 @@ def test_events_that_wait_for_the_next_write_are_listed_once(past):
         tail.close(written=True)
     assert waiting == both == past.dfl("--events", "--csv")
     assert (waiting.count("entered"), waiting.count("left")) == (4, 4)
+
+
+def test_moves_of_any_hour_are_listed_even_one_alone_on_the_site(tmp_path):
+    past = Past(tmp_path, round(time.time()) - 86_400)
+    for hour in (0, 4, 5, 20):
+        past.journal.tick(past.ms(3600 * hour))
+        past.journal.note("event", "entered", track=hour)
+    past.write()
+    lines = [json.loads(line) for line in past.dfl("--events", "--json").splitlines()]
+    assert [(line["track"], line["zone"]) for line in lines] == [(0, None), (4, None), (5, None), (20, None)]
 
 
 def test_a_query_gets_the_same_answer_without_typer_or_numpy(past, tmp_path):

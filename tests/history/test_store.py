@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from dfl_daemon.errors import ConfigError, DflError
 from dfl_daemon.history.changes import changes, settings_of
 from dfl_daemon.history.evidence import Evidence, pack, unpack
-from dfl_daemon.history.reading import NO_MOVES, reading
+from dfl_daemon.history.reading import reading
 from dfl_daemon.history.rows import LASTING, Clip
 from dfl_daemon.history.times import iso
 from dfl_drivers.files.recording import Input, Kind
@@ -142,7 +142,7 @@ def test_erased_time_is_unknown_and_gone_from_the_disk(past):
     assert "dfl erased: from" in past.dfl()
     with reading(past.state_dir) as reader:
         span = past.ms(12) + 1, past.ms(25)
-        assert reader.spots(*span) == [] and reader.events(*span) == ([], NO_MOVES)
+        assert reader.spots(*span) == [] and reader.events(*span) == ([], [])
         assert len(reader.clips(0, LASTING)) == 1
     stored = b"".join(path.read_bytes() for path in past.state_dir.iterdir())
     assert b"secret 35" in stored and b"secret 0" not in stored

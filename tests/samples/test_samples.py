@@ -50,7 +50,7 @@ def test_the_history_of_version_1(tmp_path):
     with reading(VERSION_1) as reader:
         assert [(span.state, span.people) for span in reader.spans(0, LASTING, [""])][1] == ("occupied", 1)
         notes, moves = reader.events(0, LASTING)
-        assert ([note.code for note in notes], moves.code) == (["saved"], ["entered"])
+        assert ([note.code for note in notes], [each.codes for each in moves]) == (["saved"], ["entered"])
         assert reader.spots(0, LASTING)[0][3:] == (103, 108, 56)
         (tmp_path / "a.dfl").write_bytes(b"".join(as_recording(*reader.clip(reader.clips(0, LASTING)[0][0]))))
     with open_recording([tmp_path / "a.dfl"], CONFIG) as recording:
