@@ -157,7 +157,7 @@ def print_queries(folder):
     for name, args in queries.items():
         lines = history(site_file, *args).count("\n")
         inside_ms, whole_ms = (
-            cpu_ms(history, site_file, *args),
+            cpu_ms(history, site_file, *args, used_s=time.process_time),
             cpu_ms(dfl, "history", "-c", site_file, *args),
         )
         print(f"| {name} | {lines:,} | {inside_ms:.0f} ms | {whole_ms:.0f} ms |")
@@ -169,11 +169,13 @@ def print_queries(folder):
     print(f"| `--save` | | | {cpu_ms(save):.0f} ms |\n")
 
 
-def cpu_ms(work, *args, repeats=5):
-    """The best of so many, in this process and its children."""
+def children_s():
+    """Leaves out the time in which this process reads what they printed."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
-    def used_s():
-        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+def cpu_ms(work, *args, used_s=children_s, repeats=5):
+    """The best of so many."""
 
     def once_s():
         start_s = used_s()
