@@ -38,6 +38,8 @@ class Births:
 
     def recall(self, track: Track, floor: Floor) -> None:
         """A lone walker's track can cling to what they put down. The motion then fits better elsewhere."""
+        if self._intensity[0].sum() > LIKELY / 4:  # that motion may be of someone who comes in
+            return
         nats = self._movers.evidence(track, self._scatter.here(self._effects)).inside
         nats[floor.blocks(np.broadcast_to(track.position_m, self._spots_m.shape), self._spots_m)] = -np.inf
         if nats.max() > track.reading.moving + p.ROUND_NATS:

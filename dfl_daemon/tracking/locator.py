@@ -229,7 +229,10 @@ class Locator:
         for track in placed:
             track.rest.predict(dt_s, self._floor, moving=False)
             cells, spread = self._placer.under(track.rest)
-            track.rest.update(spread(self._placer.evidence(cells, track)))
+            nats = spread(self._placer.evidence(cells, track))
+            if track.sighting:  # the walk tells more than the faint image of someone who lies
+                nats -= ((track.rest.points_m - track.sighting.spot_m) ** 2).sum(axis=1) / p.BODY_M**2
+            track.rest.update(nats)
             self._placer.moved(track)
 
     def _read_rest(self, tracks: list[Track], mean: Floats) -> None:

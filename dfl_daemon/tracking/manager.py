@@ -58,6 +58,8 @@ class TrackManager:
                 if old.moving > DOUBT or (track.stray and old.counted and not old.has_stayed)
             ]
             track.parent = self._nearest(kin, track) if self.unseen < 0.1 else None
+            if track.parent and not track.stray and track.parent.apart_m(track.position_m) > p.APART_M:
+                track.entered_m = self.to_way_in_m(track.position_m)
             self.tracks.append(track)
 
     def find(self, search: Callable[[list[Track], list[Track]], list[Track]]) -> None:
@@ -97,6 +99,7 @@ class TrackManager:
                 instead = states.of(lying=(1 - track.near_way_in) * (stir <= 1), gone=1)
                 track.states = (1 - slip) * track.states + slip * instead
             track.age(dt_s)
+            track.note_sighting(weight, stir > 1, company=sum(walking) - own > 0.5)
         for track in tracks:
             self._conserve(track, weight)
         self.count(patient)
@@ -148,13 +151,16 @@ class TrackManager:
                 track.signature.states = states.of(thing=1)
 
     def _conserve(self, new: Track, weight: float) -> None:
-        """A newcomer is another person once both are seen to move apart. Until then, they are one."""
+        """A newcomer is another person once they come in, or both move at once. Until then, they are one."""
         if not (old := new.parent) or new.rounds < 3:
             return
         both = min(new.reading.moving, old.reading.moving) - p.ROUND_NATS / 4
         apart_m = new.apart_m(old.position_m)
         new.proof += weight * min(max(both, 0), p.ROUND_NATS) * (apart_m > 1.5 * p.BODY_M)
-        if (new.proof > p.PROOF_NATS and apart_m > p.BODY_M and old.reading.moving > 0) or old.anchored:
+        proven = new.proof > p.PROOF_NATS and apart_m > p.BODY_M and old.reading.moving > 0
+        # A walker whose track fell behind is found again on their way out, and not on their way in.
+        came_in = new.moving > 0.5 and self.to_way_in_m(new.position_m) > new.entered_m + 1.5 * p.BODY_M
+        if proven or came_in or old.anchored:
             new.parent = None
         elif old.moving < DOUBT and new.moving > 0.5:
             new.succeed(old)

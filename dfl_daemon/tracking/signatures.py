@@ -110,6 +110,10 @@ class Signatures:
                     track.states /= track.states.sum()
             elif holds and stirred and track.left and signature.least > p.BEFORE and not track.anchored:
                 self._leave_behind(track, signature)
+        # Of two who lay down together, each has some of the other in their signature.
+        left = sum(max(each.share or 0, 0) for track, each in signed if track.left and track.id)
+        for track, signature in signed:
+            signature.inherited = left * (track.counted and not track.left)
         if before != [track.anchored for track, _ in signed] or count != len(self._manager.tracks):
             self.hold()
             self._manager.count()
@@ -120,9 +124,10 @@ class Signatures:
         self.test(background.mean_db, 0.0, stirred=False, final=True)
         walked = self._anyone_walked()
         for track in manager.loose:
-            # Two who came to rest together each have a little of the other in their signatures.
-            if track.signature and track.has_stayed and walked and not (looking or track.left):
-                track.anchored, track.states = True, track.signature.states
+            if track.signature:
+                track.signature.inherited = 0.0  # whoever needs that is measured anew
+                if track.has_stayed and walked and not (looking or track.left):
+                    track.anchored, track.states = True, track.signature.states
             track.left = False
         self.hold()
         change, loose = self._sensor.change(background), manager.loose
@@ -211,7 +216,7 @@ class Signatures:
         nats = 8 * p.ROUND_NATS * min(change / visible - 1, 0) if visible > 1 - MIN_VISIBLE else 0.0
         if change > 1 and track.walked and (moved_last or track.person > DOUBT):
             others = [other for other in loose if other is not track and other.person > 0.5]
-            before = self._share_before(t_s - track.still_s, track, others)
+            before = self._share_before(t_s - track.stopped_s, track, others)
             # Rounds that all share one error have made the track too sure, either way.
             doubt, to_way_in_m = p.SLIP_ODDS, self._manager.to_way_in_m(track.position_m)
             # Someone who is just outside shows too, though faintly.
@@ -281,7 +286,7 @@ class Signatures:
         track.states = states.of(standing=odds[MOVING] + odds[STANDING], lying=lying, thing=thing)
         unmeasured_db = np.full_like(self._background.offset_db, np.nan)
         track.signature = Signature(unmeasured_db, track.position_m, track.states, 1.0)
-        track.anchored, track.parent = True, None
+        track.anchored, track.parent, track.sighting = True, None, None
 
     def _anyone_walked(self) -> bool:
         spots_m = [spot_m for moment in self._spell for spot_m in moment.walkers_m.values()]

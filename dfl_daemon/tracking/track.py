@@ -11,6 +11,7 @@ import numpy as np
 from dfl_daemon import parameters as p
 from dfl_daemon.arrays import Floats
 from dfl_daemon.tracking.particles import Particles
+from dfl_daemon.tracking.sighting import Sighting
 from dfl_daemon.tracking.states import GONE, LYING, MOVING, REACH_M, STANDING, THING, of
 
 # Evidence can bring back any state but a thing's, which no person turns into.
@@ -36,6 +37,7 @@ class Signature:
     states: Floats
     share: float | None = None  # of it in the readings of late; None before the first look
     least: float = 1.0  # of those, since it last held its track
+    inherited: float = 0.0  # the share that still shows of the signatures of those who have walked off
 
     @property
     def is_a_thing_unmeasured(self) -> bool:
@@ -54,6 +56,8 @@ class Track:
         self.walked = False  # it has, or it was born of motion
         self.near_way_in = 0.0  # of late
         self.stray = False  # it was born well inside
+        self.entered_m = math.inf  # how far from a way in it was born, if that was well apart from its parent
+        self.sighting: Sighting | None = None
         self.parent: Track | None = None  # the track whose person this may be
         self.proof = 0.0  # nats for its being another
         self.left = False  # it has walked away from its signature, in this spell of motion
@@ -120,9 +124,27 @@ class Track:
     def has_stayed(self) -> bool:
         """Most of its signature still shows, and it is where that was measured."""
         signature = self.signature
-        return bool(
-            signature and (signature.share or 0) > p.BEFORE and self.apart_m(signature.spot_m) < p.APART_M
-        )
+        shows = signature and (signature.share or 0) + signature.inherited > p.BEFORE
+        return bool(signature and shows and self.apart_m(signature.spot_m) < p.APART_M)
+
+    @property
+    def stopped_s(self) -> float:
+        """The time since its person was last seen to move."""
+        return max(self.still_s, self.age_s - self.sighting.age_s if self.sighting else 0)
+
+    def note_sighting(self, weight: float, stirred: bool, company: bool) -> None:
+        """Once all is quiet, a track that went on without its person returns to them."""
+        if self.anchored or not self._clouds:
+            self.sighting = None
+        elif stirred and self.moving > 0.5:
+            self.sighting = self.sighting or Sighting(self.position_m, self.age_s)
+            self.sighting.note(self.position_m, self.age_s, self.reading.moving, weight, company)
+        elif (seen := self.sighting) and seen.owed_nats and not stirred and self.still_s > 2 * p.EVIDENCE_S:
+            if not (seen.is_doubted and self.id):
+                seen.spot_m = self.position_m
+            elif self.apart_m(seen.spot_m) > p.BODY_M:
+                self.rest.gather_at(seen.spot_m)
+            seen.owed_nats = 0.0
 
     def age(self, dt_s: float) -> None:
         self.travelled |= self.moving > 0.9 and self.apart_m(self.found_m) > p.BODY_M
