@@ -124,10 +124,9 @@ class Signatures:
         self.test(background.mean_db, 0.0, stirred=False, final=True)
         walked = self._anyone_walked()
         for track in manager.loose:
-            if track.signature:
-                track.signature.inherited = 0.0  # whoever needs that is measured anew
-                if track.has_stayed and walked and not (looking or track.left):
-                    track.anchored, track.states = True, track.signature.states
+            whole = track.has_stayed and walked and not (looking or track.left)
+            if whole and (signature := track.signature) and (signature.share or 0) > p.BEFORE:
+                track.anchored, track.states = True, signature.states
             track.left = False
         self.hold()
         change, loose = self._sensor.change(background), manager.loose

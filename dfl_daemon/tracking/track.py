@@ -122,9 +122,9 @@ class Track:
 
     @property
     def has_stayed(self) -> bool:
-        """Most of its signature still shows, and it is where that was measured."""
+        """Much of its signature still shows, as after a turn in bed, and it is where that was measured."""
         signature = self.signature
-        shows = signature and (signature.share or 0) + signature.inherited > p.BEFORE
+        shows = signature and (signature.share or 0) + signature.inherited > 1 - p.BEFORE
         return bool(signature and shows and self.apart_m(signature.spot_m) < p.APART_M)
 
     @property
