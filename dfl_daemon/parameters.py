@@ -44,7 +44,7 @@ APART_M = 1.1  # spots further apart than this are told apart, even indoors
 WALK_MPS = 0.8  # RMS on each axis
 LINGER_MPS = 0.18  # the same, for someone who is not walking
 SWERVE_PER_S = 0.008  # sharp turns, and our own mistakes
-RADIUS_SCALE = 2.1  # ratio; particles know only the errors that change from round to round
+RADIUS_SCALE = 2.0  # ratio; particles know only the errors that change from round to round
 
 # How states change
 PASS_PER_S = 0.08  # people who come in, by all ways together

@@ -112,7 +112,12 @@ class Locator:
     def search(
         self, known: list[Track], earlier: list[Track], background: Background, stirred: bool, expected: bool
     ) -> list[Track]:
-        views, tracks = self._window.views(background.at_rest, self._mean(background, stirred)), []
+        mean, tracks = self._mean(background, stirred), []
+        node_db, nodes_db = self._by_nodes(left_db := background.unexplained_db)
+        # The nodes' gains drift, each its own way. Such gains fit little of what bodies do.
+        if np.median(np.abs(node_db)) > p.FAULT_DB / 4 and np.nanvar(left_db) < 2 * np.var(nodes_db):
+            mean = self._window.amplitude(background.mean_db - nodes_db)
+        views = self._window.views(background.at_rest, mean)
         if not stirred:  # Laplace's one amplitude would be drawn to zero by the views in which nobody shows
             unread = np.full_like(views.motion, np.nan)
             views = views._replace(motion=unread, new_drop=unread)
@@ -140,10 +145,7 @@ class Locator:
         best = (solver.evidence(lattice) + self._placer.log_prior[lattice.cells]).argmax()
         # Much of a drift is the nodes' own, and no body has that shape.
         left_db = background.unexplained_db
-        pair_db = self._mesh.fold(left_db)
-        ends = self._mesh.incidence * np.isfinite(pair_db)[:, None]
-        node_db = np.linalg.lstsq(ends, np.nan_to_num(pair_db))[0]
-        left = self._window.amplitude(left_db - (ends @ node_db)[self._mesh.pair_of_link, None])
+        left = self._window.amplitude(left_db - self._by_nodes(left_db)[1])
         # What a person would earn in each cell, in this noise.
         nats = (solver.precision * solver.problem.trust * self.model.amplitudes**2) @ lattice.power / 2
         return Unplaced(
@@ -173,6 +175,13 @@ class Locator:
         view = np.log((p.QUIET_DB2 + self._mesh.fold(change**2)) / (p.QUIET_DB2 + noise_db2))
         view = view[np.isfinite(view)]
         return float(view.sum() - view.max()) / (2 * len(view) * self._unrest) if len(view) else 0.0
+
+    def _by_nodes(self, change_db: Floats) -> tuple[Floats, Floats]:
+        """The gain of each node that fits the change best, and what those make of each link."""
+        pair_db = self._mesh.fold(change_db)
+        ends = self._mesh.incidence * np.isfinite(pair_db)[:, None]
+        node_db = np.linalg.solve(ends.T @ ends + 1e-3 * np.eye(ends.shape[1]), np.nan_to_num(pair_db) @ ends)
+        return node_db, (ends @ node_db)[self._mesh.pair_of_link, None].astype(np.float32)
 
     def _mean(self, background: Background, stirred: bool) -> Floats:
         return self._window.usual if stirred else self._window.amplitude(background.mean_db)

@@ -345,7 +345,7 @@ class People:
         ahead_s = min(self.window.round_s / 2, p.EVIDENCE_S) * (alone and track.moving > 0.5)
         x_m, y_m = track.particles.ahead_m(ahead_s, self._floor).tolist()
         # Some of the error never averages out, and most of all for someone at rest.
-        least_m = p.BODY_M * (5 / 6 - track.moving / 2)
+        least_m = p.BODY_M * (5 / 6 - 0.6 * track.moving)
         radius_m = math.hypot(p.RADIUS_SCALE * track.particles.radius_m(), least_m)
         return Target(
             track.id, x_m, y_m, vx_mps, vy_mps, radius_m, self._has_moved(track), track.strength, track.person

@@ -213,7 +213,8 @@ class Signatures:
         visible = float(reach @ heard / reach.sum())
         # Had anything stayed, the room would show it.
         nats = 8 * p.ROUND_NATS * min(change / visible - 1, 0) if visible > 1 - MIN_VISIBLE else 0.0
-        if change > 1 and track.walked and (moved_last or track.person > DOUBT):
+        # Whoever has only turned over was there before, of course.
+        if change > 1 and track.walked and (moved_last or (track.person > DOUBT and not track.has_stayed)):
             others = [other for other in loose if other is not track and other.person > 0.5]
             before = self._share_before(t_s - track.stopped_s, track, others)
             # Rounds that all share one error have made the track too sure, either way.

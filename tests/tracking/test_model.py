@@ -22,7 +22,7 @@ from dfl_daemon.tracking.background import Background
 from dfl_daemon.tracking.manager import TrackManager
 from dfl_daemon.tracking.particles import PARTICLES, Particles
 from dfl_daemon.tracking.states import GONE, LYING, MOVING, STANDING, THING
-from dfl_daemon.tracking.track import Reading, Track
+from dfl_daemon.tracking.track import Reading, Signature, Track
 from tests.support import stories
 
 BASELINE = stories.calibrated(Scenario(outdoor(1))).baseline
@@ -127,6 +127,40 @@ def test_a_track_rests_where_it_stopped_while_its_other_cloud_is_drawn_away():
     track.walk.gather_at(np.array([7.0, 0.0]))
     room.run(1, {track: STANDS})
     assert track.position_m == pytest.approx([4, 0], abs=0.1)
+
+
+@pytest.mark.parametrize(("nats", "rests_m"), [(1, 3.0), (6, 5.0)])
+def test_a_track_that_went_on_for_little_beside_a_walker_returns_to_where_it_lingered(nats, rests_m):
+    room = Room()
+    first = room.birth(3)
+    room.run(3, {first: WALKS})
+    second = room.birth(7, stray=True)
+    room.run(2, {first: WALKS, second: WALKS})
+    room.run(1.4, {first: Reading(nats), second: WALKS})
+    first.walk.gather_at(np.array([5.0, 0.0]))
+    room.run(2, {first: Reading(nats), second: WALKS})
+    room.run(2, {first: STANDS, second: STANDS})
+    assert first.position_m == pytest.approx([rests_m, 0], abs=0.3)
+
+
+@pytest.mark.parametrize(("to_m", "people"), [(1.5, 2), (0.3, 1)])
+def test_a_newcomer_at_a_way_in_is_another_person_only_if_they_come_in(to_m, people):
+    room = Room()
+    first = room.birth(4)
+    room.run(3, {first: WALKS})
+    second = room.birth(0.2)
+    room.run(0.6, {first: Reading(0.5), second: Reading(3)})
+    second.walk.gather_at(np.array([to_m, 0.0]))
+    room.run(3, {first: STANDS, second: WALKS})
+    assert len(room.manager.people) == people and second.counted
+
+
+def test_a_sleeper_has_stayed_while_much_of_their_signature_or_a_leavers_shows():
+    track = Room().birth(4)
+    track.signature = signature = Signature(np.zeros((1, 1)), track.position_m, track.states)
+    for share, inherited, stayed in ((0.5, 0, True), (0.2, 0, False), (0.2, 0.5, True)):
+        signature.share, signature.inherited = share, inherited
+        assert track.has_stayed == stayed
 
 
 def drawn(rng, effect, shadow, noise_db2):

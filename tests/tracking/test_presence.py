@@ -77,6 +77,15 @@ def test_no_start_in_an_occupied_room_says_nobody():
     assert np.all([stories.starts(room) for room in ROOMS[:3]])
 
 
+def test_nodes_that_drifted_while_dfl_was_down_are_nobody_and_hide_nobody():
+    def count(room, *people):
+        scenario = Scenario(room, people, drift=Drift(node_db=2.5))
+        return played(scenario, [round_ for round_, _ in scenario.rounds(5, 10_000)])[-1].count
+
+    assert rate(lambda room: count(room) == 0) == 1
+    assert rate(lambda room: count(room, Person.at(1, *stories.spots_m(room, 1), 9990).stand(60)) == 1) >= 0.6
+
+
 def test_a_baseline_with_someone_in_it_mends_when_they_walk_away():
     def story(room):
         person = Person.at(1, *stories.spots_m(room, 1)).stand(40).walk(room.door(outside_m=1.5))
