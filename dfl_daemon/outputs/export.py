@@ -53,6 +53,9 @@ class Export:
             for name, array in self._constants().items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                     np.save(member, array)
+            for name, (atoms, _) in self._estimator.tasks().items():  # one at a time, since each may be large
+                with archive.open(f"dictionary_{name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, whole(atoms).T)
             for name, row in self._rows.items():
                 header: dict[str, Any] = {"descr": row.dtype.str, "fortran_order": False}
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
@@ -68,7 +71,7 @@ class Export:
             "nodes_m": mesh.nodes_m,
             "pairs": np.array(mesh.node_ids)[mesh.pairs],
             "cells_m": grid.centres_m,
-        } | {f"dictionary_{name}": whole(atoms).T for name, (atoms, _) in self._estimator.tasks().items()}
+        }
 
 
 @contextmanager
