@@ -58,7 +58,7 @@ class Locator:
         self._placer = Placer(model, grid, Laplace if settings.solver == "laplace" else Mbcs, log_prior)
         self._scatter = scatter = Scatter(baseline, model, model.lattice[self._inner])
         outside_db2 = scatter.unit_db2 * model.reach_beyond(floor.passers_m(mesh))
-        self._movers = Movers(scatter, grid, outside_db2 * (p.LYING if floor.outer_doors else 1))
+        self._movers = Movers(scatter, grid, outside_db2, bool(floor.outer_doors))
         self._births = Births(self._placer, scatter, self._movers, self._to_way_in_m)
         self._unlearned_s = self._unsearched_s = 0.0
         self._heard = baseline.heard_pairs

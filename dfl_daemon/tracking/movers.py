@@ -21,16 +21,20 @@ class Evidence(NamedTuple):
     shape: Floats  # for each spot: from where the power is, whatever its total
     level: float  # from that total
     passing: float  # the first again, for someone who moves outside instead
+    margin: float  # by which that must fit better, to count against them
 
     @property
     def inside(self) -> Floats:
-        """Against a passer-by too, if one fits better by more than the model's errors."""
-        return self.shape + (self.level - max(self.passing - p.ROUND_NATS / 4, 0))
+        """Against a passer-by too, if one fits better by more than the margin."""
+        return self.shape + (self.level - max(self.passing - self.margin, 0))
 
 
 class Movers:
-    def __init__(self, scatter: Scatter, grid: Grid, outside_db2: Floats) -> None:
-        """`outside_db2` is [spot, pair]: the power of someone who passes by."""
+    def __init__(self, scatter: Scatter, grid: Grid, outside_db2: Floats, walled: bool) -> None:
+        """`outside_db2` is [spot, pair]: the power of someone who passes by, were no wall in between."""
+        outside_db2 = outside_db2 * (p.LYING if walled else 1)
+        # Motion at a known door is more often someone's entry than motion anywhere on an open edge is.
+        self._margin = p.ROUND_NATS * (1 if walled else 1 / 4)
         self._scatter, self._grid = scatter, grid
         self._passers_db2 = np.vstack([outside_db2, p.LYING * outside_db2])
         self._faint_db2 = FAINT * scatter.usual_db2
@@ -88,7 +92,7 @@ class Movers:
             float(look.nats(others.louder(gain).noisier(self._passers_db2)).max()) if outside else -math.inf
         )
         nats = look.given(others.louder(gain)).nats(effects.louder(gain))
-        return Evidence(nats - without, level, passing - without)
+        return Evidence(nats - without, level, passing - without, self._margin)
 
     def clash(self, track: Track | None, spots_m: Floats) -> Floats:
         """Nats against each spot, for two bodies do not share one."""
