@@ -63,6 +63,18 @@ class Floor:
         near = ((low_m <= both.max(axis=0)) & (high_m >= both.min(axis=0))).all(axis=1)
         return np.asarray(crossings(from_m, to_m, self._segments[near]).any(axis=-1))
 
+    def by_a_door(self, from_m: Floats, to_m: Floats, most_m: float) -> Bools:
+        """Whether each step can be made through a door instead, by two legs of at most this length in all."""
+        if not self.doors:
+            return np.zeros(len(from_m), bool)
+        doors_m = np.array([door.at for door in self.doors])
+        ways_m = sum(np.linalg.norm(ends_m[:, None] - doors_m, axis=2) for ends_m in (from_m, to_m))
+        if not (short := np.min(ways_m, axis=1) <= most_m).any():
+            return np.asarray(short)
+        via_m = doors_m[np.argmin(ways_m, axis=1)]
+        blocked = self.blocks(np.vstack([from_m, to_m]), np.vstack([via_m, via_m]))
+        return np.asarray(short & ~blocked.reshape(2, -1).any(axis=0))
+
     @cached_property
     def inside(self) -> shapely.Polygon:
         """Empty without a boundary."""

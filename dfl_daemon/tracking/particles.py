@@ -66,6 +66,8 @@ class Particles:
         before_m = self.points_m.take(drawn, axis=0)
         self.points_m = np.minimum(np.maximum(before_m + step_m, self._low_m), self._high_m)
         if (blocked := floor.blocks(before_m, self.points_m)).any():
+            if len(lost := swerves[blocked[swerves]]):  # it may have missed its person's door
+                blocked[lost] = ~floor.by_a_door(before_m[lost], self.points_m[lost], 2 * p.APART_M)
             self.points_m[blocked], self._velocity_mps[blocked] = before_m[blocked], 0
         weights = np.ones(PARTICLES)
         weights[swerves] = p.SWERVE_PER_S * dt_s * PARTICLES / SWERVING
