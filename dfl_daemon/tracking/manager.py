@@ -52,14 +52,8 @@ class TrackManager:
             old.walk.blend(track.walk, 1)
             old.states = (1 - track.moving) * old.states + track.moving * states.of(moving=1)
         elif len(self.tracks) < MAX_TRACKS:
-            kin = [
-                old
-                for old in self.loose
-                if old.moving > DOUBT or (track.stray and old.counted and not old.has_stayed)
-            ]
-            track.parent = self._nearest(kin, track) if self.unseen < 0.1 else None
-            if track.parent and not track.stray and track.parent.apart_m(track.position_m) > p.APART_M:
-                track.entered_m = self.to_way_in_m(track.position_m)
+            if self.unseen < 0.1:
+                self._find_parent(track)
             self.tracks.append(track)
 
     def find(self, search: Callable[[list[Track], list[Track]], list[Track]]) -> None:
@@ -150,6 +144,20 @@ class TrackManager:
             if track.signature:
                 track.signature.states = states.of(thing=1)
 
+    def _find_parent(self, new: Track) -> None:
+        kin = [
+            old
+            for old in self.loose
+            if old.moving > DOUBT or (new.stray and old.counted and not old.has_stayed)
+        ]
+        # The first step of someone at rest is often placed badly.
+        near = [old for old in self.people if old.apart_m(new.position_m) < 2 * states.REACH_M]
+        new.parent = old = self._nearest(kin or [old for old in near if old.signature], new)
+        if old and old.signature and not old.left:
+            new.proof = 0.0  # if that signature now fades, an entry at this very moment is unlikely
+        elif old and not new.stray and old.apart_m(new.position_m) > p.APART_M:
+            new.entered_m = self.to_way_in_m(new.position_m)
+
     def _conserve(self, new: Track, weight: float) -> None:
         """A newcomer is another person once they come in, or both move at once. Until then, they are one."""
         if not (old := new.parent) or new.rounds < 3:
@@ -160,7 +168,10 @@ class TrackManager:
         proven = new.proof > p.PROOF_NATS and apart_m > p.BODY_M and old.reading.moving > 0
         # A walker whose track fell behind is found again on their way out, and not on their way in.
         came_in = new.moving > 0.5 and self.to_way_in_m(new.position_m) > new.entered_m + 1.5 * p.BODY_M
-        if proven or came_in or old.anchored:
+        rests = bool(old.signature and (old.signature.share or 0) > p.BEFORE and not old.left)
+        if rests and old.moving < 0.5:  # a signature takes a stride or so to fade
+            new.parent = None if new.age_s > p.LATELY_S else old
+        elif proven or came_in:
             new.parent = None
         elif old.moving < DOUBT and new.moving > 0.5:
             new.succeed(old)

@@ -48,6 +48,13 @@ def test_walls_stop_a_step_and_doors_do_not(tmp_path):
     assert floor.blocks(from_m, from_m + steps_m).tolist() == [True, False, True, False, True]
 
 
+def test_a_step_through_a_wall_can_go_by_a_door_that_is_near(tmp_path):
+    floor, _ = site(tmp_path, FLAT, WALL + "[[doors]]\nat = [4, 2]")
+    from_m, to_m = np.array([[[3.7, 1.2], [3.7, 0.2]], [[4.3, 1.2], [4.3, 0.2]]])
+    assert floor.blocks(from_m, to_m).all()
+    assert floor.by_a_door(from_m, to_m, 2).tolist() == [True, False]
+
+
 def test_a_wide_opening_leaves_the_walls_beside_it_whole(tmp_path):
     beside = "[[walls]]\npoints = [[5, 0], [5, 4]]\n[[walls]]\npoints = [[0, 0.5], [4, 0.5]]\n"
     floor, _ = site(tmp_path, FLAT, WALL + beside + "[[doors]]\nat = [4, 2]\nwidth_m = 3")

@@ -155,6 +155,20 @@ def test_a_newcomer_at_a_way_in_is_another_person_only_if_they_come_in(to_m, peo
     assert len(room.manager.people) == people and second.counted
 
 
+@pytest.mark.parametrize(("share", "people"), [(0.9, 2), (0.2, 1)])
+def test_motion_near_someone_at_rest_is_another_persons_only_if_their_signature_lasts(share, people):
+    room = Room()
+    first = room.birth(2.5)
+    room.run(3, {first: WALKS})
+    room.run(3, {first: STANDS})
+    first.signature = Signature(np.zeros((1, 1)), first.position_m, first.states, 1.0)
+    second = room.birth(0.3)
+    room.run(0.6, {first: STANDS, second: WALKS})
+    first.signature.share = share
+    room.run(2, {first: STANDS, second: WALKS})
+    assert len(room.manager.people) == people and second.counted
+
+
 def test_a_sleeper_has_stayed_while_much_of_their_signature_or_a_leavers_shows():
     track = Room().birth(4)
     track.signature = signature = Signature(np.zeros((1, 1)), track.position_m, track.states)
