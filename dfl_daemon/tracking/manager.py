@@ -58,7 +58,11 @@ class TrackManager:
 
     def find(self, search: Callable[[list[Track], list[Track]], list[Track]]) -> None:
         """Those who have only been found standing give way to a new search, and pass their ids on."""
-        found = [track for track in self.loose if not (track.walked or track.signature)]
+        found = [
+            track
+            for track in self.loose
+            if not (track.walked or track.signature or track.states[THING] > 0.5)
+        ]
         self.tracks = [track for track in self.tracks if track not in found]
         known = [track for track in self.loose if track.existence > 0.5]
         for track in search(known, [track for track in found if track.counted]):

@@ -143,7 +143,9 @@ class Signatures:
             else:
                 self._weigh(t_s, track, change, loose, track is last and track.still_s < quiet_s + p.SETTLE_S)
         heirs = self._remaining(loose, walked)
-        known = manager.people or any(track.signature or track.person > 0.5 for track in heirs)
+        known = manager.people or any(
+            track.signature or max(track.person, track.states[THING]) > 0.5 for track in heirs
+        )
         # Whoever has gone meanwhile leaves the error of their signature behind.
         least = PLAIN if any(track.signature for track in loose) else 1
         if looking and change > least and not known:

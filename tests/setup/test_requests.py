@@ -136,9 +136,14 @@ def test_calibrating_teaching_rolling_both_back_and_taking_a_target_for_a_thing(
     pages.ask("roll-back", kind="model", number=1)
     assert not (store.folder / "model.npz").exists()
 
+    dismissed = []
+
     def dismiss():
+        # While they are still lying down, they move, and are rightly counted again.
         targets = get(pages.port, token=TOKEN).json["targets"]
-        return targets and pages.post("setup/thing", json.dumps({"target": targets[0]["id"]})).status == 200
+        for target in targets:
+            dismissed.append(pages.post("setup/thing", json.dumps({"target": target["id"]})).status)
+        return 200 in dismissed and not targets
 
     assert "gone already" in pages.ask("thing", 422, target=1000)
     wait_for(dismiss, "the one who lies there")

@@ -24,6 +24,20 @@ def counts_after_dismissal(room):
     return counts[24], {counts[t_s] for t_s in range(26, 45)}, counts[59]
 
 
+def test_a_dismissal_outlasts_the_search_that_follows_a_start():
+    def last_count(room):
+        scenario = Scenario(room, [Person.at(1, *stories.spots_m(room, 1)).stand(9)])
+        people, dismissed = People(ReconstructionSettings(), stories.calibrated(scenario)), False
+        for round_, _ in scenario.rounds(8):
+            people.take(round_)
+            if (estimate := people.solve()).targets and not dismissed:
+                dismissed = people.take_for_thing(estimate.targets[0].id)
+        return dismissed, estimate.count
+
+    counts = [last_count(random_room(seed, 20)) for seed in range(400, 405)]
+    assert counts.count((True, 0)) >= 4, counts
+
+
 def test_it_stays_a_thing_and_the_next_person_counts():
     found = [counts_after_dismissal(random_room(seed, 20)) for seed in range(400, 403)]
     assert found.count((1, {0}, 1)) >= 2, found
