@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from dfl_daemon import parameters as p
-from dfl_daemon.arrays import Bools, Floats, Ints
+from dfl_daemon.arrays import Bools, Floats
 from dfl_daemon.calibration.store import Calibration
 from dfl_daemon.reconstruction.laplace import Laplace
 from dfl_daemon.reconstruction.mbcs import Mbcs
@@ -50,8 +50,6 @@ class Locator:
         log_prior = -p.ROUND_NATS * np.clip(1 - depth_m / p.BODY_M, 0, 2)
         # A neighbour who walks off through a notch must not be pushed in among the nodes.
         log_prior[in_notch(mesh.nodes_m, grid.centres_m)] = 0
-        # Tracks in company fit each other's errors by drawing apart. The site's own extent holds them in.
-        self._central = _gaussian_over(grid.centres_m, model.lattice[self._inner])
         # A node that was turned looks like one more person, who stands beside it.
         self._charge = p.FOUND_NATS + 3 * p.ROUND_NATS * np.clip(1.5 - depth_m / p.BODY_M, 0, 1)
 
@@ -206,7 +204,7 @@ class Locator:
             seen = movers.evidence(track, self._scatter.at(cells), outside)
             top = (shape := spread(seen.shape) - movers.clash(track, walk.points_m)).max()
             seen = seen._replace(shape=top + np.log(walk.weights @ np.exp(shape - top) + 1e-30))
-            walk.update(spread(nats + self._central[cells]) + shape)
+            walk.update(spread(nats) + shape)
             movers.moved(track)
         else:
             before = walk.weights
@@ -252,14 +250,6 @@ class Locator:
         for track, cell, (standing, lying) in zip(tracks, cells, rows, strict=True):
             charge = 0.0 if track.walked or track.signature else p.TEMPER * float(self._charge[cell])
             track.reading = track.reading._replace(standing=standing - charge, lying=lying - charge)
-
-
-def _gaussian_over(centres_m: Floats, cells: Ints) -> Floats:
-    """[cell]: the log density, up to a constant, of the Gaussian that has these cells' mean and spread."""
-    off_m = centres_m - centres_m[cells].mean(axis=0)
-    covariance_m2 = off_m[cells].T @ off_m[cells] / len(cells) + p.APART_M**2 * np.eye(2) / 4
-    nats: Floats = -np.vecdot(off_m @ np.linalg.inv(covariance_m2), off_m) / 2
-    return nats
 
 
 def _cloud(track: Track) -> Particles:
